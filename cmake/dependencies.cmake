@@ -1,0 +1,27 @@
+# Every library comes from the system. scripts/install-packages names the packages.
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+
+pkg_check_modules(CORE REQUIRED IMPORTED_TARGET
+  jansson libcrypto libzstd snappy liblz4 zlib libdeflate libbrotlidec)
+pkg_check_modules(SERVER REQUIRED IMPORTED_TARGET
+  libuv libnghttp2 libssl libcurl libcbor expat sqlite3)
+
+# CRoaring ships no pkg-config file before version 0.3.
+find_library(ROARING_LIBRARY roaring REQUIRED)
+target_link_libraries(PkgConfig::CORE INTERFACE ${ROARING_LIBRARY})
+
+# llhttp is a library on newer systems; Debian 12 and Ubuntu 22.04 ship only its sources.
+find_library(LLHTTP_LIBRARY llhttp)
+find_path(LLHTTP_HEADERS llhttp.h PATHS /usr/share/include/llhttp /usr/share/llhttp REQUIRED)
+if(LLHTTP_LIBRARY)
+  add_library(llhttp INTERFACE)
+  target_link_libraries(llhttp INTERFACE ${LLHTTP_LIBRARY})
+  target_include_directories(llhttp SYSTEM INTERFACE ${LLHTTP_HEADERS})
+else()
+  find_path(LLHTTP_SOURCES llhttp.c PATHS /usr/share/llhttp REQUIRED)
+  add_library(llhttp STATIC
+    ${LLHTTP_SOURCES}/api.c ${LLHTTP_SOURCES}/http.c ${LLHTTP_SOURCES}/llhttp.c)
+  target_include_directories(llhttp SYSTEM PUBLIC ${LLHTTP_HEADERS})
+endif()

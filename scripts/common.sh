@@ -1,0 +1,24 @@
+# shellcheck shell=bash
+# Sourced by the other scripts: moves to the project's root and names the shared places.
+
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+# Test tools are large, so checkouts share them.
+export CALVE_TOOLS="${CALVE_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/calve}"
+export AWS_EC2_METADATA_DISABLED=true
+
+# Installs the pinned Python tools if they have changed, and puts them first on the PATH.
+use_python_tools() {
+    local venv="$CALVE_TOOLS/python"
+    mkdir -p "$CALVE_TOOLS"
+    (
+        flock 9
+        if ! cmp -s tests/requirements.txt "$venv/requirements.txt"; then
+            [ -x "$venv/bin/pip" ] || python3 -m venv "$venv"
+            "$venv/bin/pip" install --quiet --disable-pip-version-check -r tests/requirements.txt
+            cp tests/requirements.txt "$venv/requirements.txt"
+        fi
+    ) 9>"$CALVE_TOOLS/python.lock"
+    export PATH="$venv/bin:$PATH"
+}

@@ -1,0 +1,21 @@
+/* services.h: the parts of a running server that handlers call. All outlive every call. */
+#pragma once
+#include "base/profile.h"
+#include "base/runtime.h"
+
+typedef struct {
+    runtime *rt;
+    const profile *profile;
+    const char *advertised_url; // Null: tell clients the address that they used.
+
+    struct meta_store *meta;
+    struct object_store *objects;
+    struct access_control *access;
+    struct telemetry *telemetry;
+    struct stream_service *streams;
+    struct bucket_service *buckets;
+    struct registry_service *registry;
+    struct catalog_service *catalog;
+    struct delivery_service *delivery;
+    struct maintenance_service *maintenance;
+} services;

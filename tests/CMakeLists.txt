@@ -1,0 +1,27 @@
+# unit/**/NAME_test.c is a cmocka program. drivers/NAME.c is a program that the Python tests run,
+# to hold one layer to an independent implementation. All may use the helpers in unit/support/.
+
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+
+file(GLOB support_sources CONFIGURE_DEPENDS unit/support/*.c)
+add_library(test_support STATIC ${support_sources})
+target_include_directories(test_support PUBLIC unit)
+target_link_libraries(test_support PUBLIC calve_server calve_warnings PkgConfig::CMOCKA)
+
+file(GLOB_RECURSE unit_tests RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/unit CONFIGURE_DEPENDS
+     unit/*_test.c)
+foreach(source IN LISTS unit_tests)
+  string(REGEX REPLACE "\\.c$" "" name ${source})
+  string(REPLACE "/" "_" name ${name})
+  add_executable(${name} unit/${source})
+  target_link_libraries(${name} PRIVATE test_support)
+  add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 300)
+endforeach()
+
+file(GLOB drivers CONFIGURE_DEPENDS drivers/*.c)
+foreach(source IN LISTS drivers)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE test_support)
+endforeach()
