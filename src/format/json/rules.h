@@ -1,0 +1,26 @@
+/* rules.h: what records must obey beyond their Iceberg schema.
+ *
+ * Rules name fields by path, so they apply to any schema that has those fields, whatever its ids.
+ * A rule for a path that the schema lacks has no effect.
+ */
+#pragma once
+#include "base/vec.h"
+
+typedef enum {
+    EPOCH_ANY, // The one unit that puts the number between 1990 and 2100.
+    EPOCH_SECONDS,
+    EPOCH_MILLISECONDS,
+    EPOCH_MICROSECONDS,
+    EPOCH_NANOSECONDS,
+} epoch_unit;
+
+typedef struct {
+    const char *path;  // As in field.path.
+    const char *key;   // The key as the JSON Schema spells it; null if that is the field's name.
+    slice_vec allowed; // For a string column, the values of its `enum`; empty for any.
+    epoch_unit unit;   // Of numbers in a timestamp column.
+    bool json_text;    // A string column that holds JSON text, so strings keep their quotes.
+    bool inferred;     // Its type came from the data, so it takes no value of another JSON type.
+} field_rule;
+
+typedef VEC(field_rule) field_rules; // Lives in an arena. If a path repeats, its last rule holds.
