@@ -1,0 +1,20 @@
+/* holds.h: a channel's claim on its stream, and the source through which it reads.
+ *
+ * Promise   While a hold exists its stream cannot be deleted or made provisioned, and retention
+ *           drops nothing that the holder has not released (source_release). A hold is durable, and
+ *           after each start it keeps everything until its holder says how far it has come.
+ * Threads   Any.
+ */
+#pragma once
+#include "stream/source.h"
+#include "stream/streams.h"
+
+// Both join the caller's write transaction, so a hold comes and goes together with its channel.
+// Attaching to a provisioned stream is ST_INVALID, of kind "Validation", in AWS's words.
+MUST_USE status stream_attach(stream *s, meta_txn *txn, const char *channel_arn, error *err);
+MUST_USE status stream_detach(meta_txn *txn, const char *channel_arn, error *err);
+
+MUST_USE status stream_count_holds(stream *s, int64_t *out, error *err);
+
+// The stream as a channel's source. It keeps a handle of its own.
+channel_source *stream_open_source(stream *s, const char *channel_arn);
