@@ -15,3 +15,8 @@ MUST_USE bool single_value_decode(slice bytes, type_kind kind, datum *out);
 // never cut. An upper bound is rounded up; false, with nothing appended, if there is none so short.
 void lower_bound_encode(buffer *out, type_kind kind, datum value, size_t limit);
 MUST_USE bool upper_bound_encode(buffer *out, type_kind kind, datum value, size_t limit);
+
+enum { DECIMAL_MAX_BYTES = 16 };
+
+// The fewest big-endian bytes that hold the value in two's complement: the end of `room`.
+slice decimal_to_bytes(int128 value, uint8_t room[DECIMAL_MAX_BYTES]);
