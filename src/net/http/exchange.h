@@ -41,12 +41,13 @@ MUST_USE status http_parse_query(slice query, arena *mem, http_pairs *out, error
 void http_add_header(http_exchange *x, const char *name, const char *value);
 
 // Takes the bytes of `body`, which may be null. For HEAD the body is measured and not sent.
-void http_respond(http_exchange *x, int status_code, buffer *body);
+void http_respond(http_exchange *x, int code, buffer *body);
 
 // Runs `resume` on a worker. For parked requests with more to do than answer.
 void http_resume(http_exchange *x, void (*resume)(void *context), void *context);
 
-// Takes a streamed request body. The client is held back while `piece` runs.
+// Takes a streamed request body. The client is held back while `piece` runs, which never answers:
+// to stop early, it fails.
 typedef struct {
     status (*piece)(void *context, slice bytes, error *err);
     // Called once, with OK after the last piece, or with why a piece or the connection failed.
@@ -76,7 +77,7 @@ typedef struct {
 #define HTTP_LENGTH_UNKNOWN INT64_C(-1)
 
 // For HEAD, `next` is never called.
-void http_respond_stream(http_exchange *x, int status_code, int64_t length, http_producer producer);
+void http_respond_stream(http_exchange *x, int code, int64_t length, http_producer producer);
 
 // Any thread, at any moment until the producer's `close` returns. A wake is never lost.
 void http_wake(http_exchange *x);

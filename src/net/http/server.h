@@ -20,10 +20,21 @@ typedef struct {
     void *context;
 } http_handler;
 
+// A member that is 0 takes the default in its comment.
+typedef struct {
+    size_t max_connections; // 10,000, or what the limit on open files leaves room for.
+    int64_t head_ms;        // 10 s to send a request's headers.
+    int64_t stall_ms;       // 30 s without progress on a body, in either direction.
+    int64_t idle_ms;        // 5 minutes between requests.
+    int64_t memory_wait_ms; // 10 s for request memory to come free.
+} http_limits;
+
 typedef struct {
     const char *listen; // HOST:PORT. Port 0 picks a free one.
     size_t worker_count;
     http_handler handler;
+    struct tls_identity *tls; // Borrowed. Null serves plain text.
+    http_limits limits;
 } http_server_options;
 
 // Binds, and starts serving on threads of its own.
