@@ -5,7 +5,7 @@ add_link_options(-Wl,--as-needed)
 
 add_library(calve_warnings INTERFACE)
 target_compile_options(calve_warnings INTERFACE
-  -Wall -Wextra -Wshadow -Wvla -Wformat=2 -Wundef -Wstrict-prototypes -Wmissing-prototypes
+  -Wall -Wextra $<$<C_COMPILER_ID:GNU>:-Wshadow=local> -Wvla -Wformat=2 -Wundef -Wstrict-prototypes -Wmissing-prototypes
   -Wimplicit-fallthrough -Wwrite-strings
   # Tables of rules name only the members that they need, and printf-like helpers pass formats on.
   -Wno-missing-field-initializers -Wno-format-nonliteral)

@@ -24,4 +24,7 @@ slice arena_adopt(arena *mem, buffer *bytes); // Takes a buffer's bytes without 
 // Calls release(object) when the arena is released; the last deferred runs first.
 void arena_defer(arena *mem, void (*release)(void *), void *object);
 
+// An empty arena that is released with `mem`, and may be released sooner.
+arena *arena_child(arena *mem);
+
 void arena_release(arena *mem); // Leaves the arena empty and ready.

@@ -29,7 +29,7 @@
 
 // Declares `item` as a pointer to each item in turn.
 #define VEC_EACH(item, vec)                                                                        \
-    for (__typeof__((vec)->items) item = (vec)->items; item && item < (vec)->items + (vec)->len;   \
+    for (__typeof__(*(vec)->items) *item = (vec)->items; item && item < (vec)->items + (vec)->len; \
          item++)
 
 #define VEC_SORT(vec, compare) vec_sort((vec)->items, (vec)->len, sizeof *(vec)->items, compare)
@@ -41,3 +41,5 @@ void *vec_grow(arena *mem, void *items, size_t *cap, size_t item_bytes);
 void vec_sort(void *items, size_t count, size_t item_bytes,
               int (*compare)(const void *, const void *));
 void vec_release(void *vec);
+
+int compare_texts(const void *a, const void *b); // For VEC_SORT on a text_vec: by bytes.

@@ -68,8 +68,7 @@ void http_respond(http_exchange *http, int code, buffer *body) {
     exchange_post(x, NEWS_ANSWER);
 }
 
-void http_respond_stream(http_exchange *http, int code, int64_t length,
-                         http_producer producer) {
+void http_respond_stream(http_exchange *http, int code, int64_t length, http_producer producer) {
     exchange *x = begin_answer(http, code, length);
     x->response.producer = producer;
     exchange_post(x, NEWS_ANSWER);

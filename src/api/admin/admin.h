@@ -1,0 +1,7 @@
+/* admin.h: Calve's own routes, under /_calve. Sign for the service "calve", or use Basic auth. */
+#pragma once
+#include "api/core/service.h"
+
+extern const api_service admin_api;
+
+extern const api_operation health_operations[];

@@ -1,0 +1,161 @@
+#include "api/core/dispatcher.h"
+#include "base/bytes.h"
+#include "base/cpu.h"
+#include "base/memory.h"
+#include "cli/assembly.h"
+#include "cli/data_directory.h"
+
+#include <malloc.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#define LEAST_MEMORY_BYTES (64 * MIB)
+
+static const flag serve_flags[] = {
+    {"listen", "HOST:PORT", "Where to listen; port 0 picks a free one", "127.0.0.1:4566"},
+    {"advertise", "URL", "The address that clients are told, if not the one that they used"},
+    {"account", "ID", "The twelve digits of the account", "123456789012"},
+    {"memory", "SIZE", "The most memory to use", "256MiB"},
+    {"no-auth", NULL, "Accept any keys and any role"},
+    {"strict-aws", NULL, "Refuse all that AWS refuses, as a test double"},
+    {"quota", "NAME=N", "Change a quota; repeat it, or join several with commas"},
+    {"log-level", "LEVEL", "debug, info, warning, error or silent", "info"},
+    {"clock-file", "FILE", "For tests: add the milliseconds in FILE (an int64) to the clock"},
+    {0},
+};
+
+static status configure_runtime(invocation *in, error *err) {
+    size_t memory_bytes = 0;
+    TRY(flag_size(in, "memory", &memory_bytes, err));
+    if (memory_bytes < LEAST_MEMORY_BYTES)
+        return fail(err, ST_INVALID, "--memory must be at least %zuMiB", LEAST_MEMORY_BYTES / MIB);
+    runtime_init(in->rt, memory_bytes);
+    in->rt->scratch_directory = data_directory_scratch(flag_text(in, "data"), &in->mem);
+    if (!log_level_from_name(flag_text(in, "log-level"), &in->rt->log.threshold))
+        return fail(err, ST_INVALID, "--log-level must be debug, info, warning, error or silent");
+    const char *clock_file = flag_text(in, "clock-file");
+    return clock_file ? clock_follow_file(&in->rt->clock, clock_file, err) : OK;
+}
+
+static status read_profile(invocation *in, profile *out, error *err) {
+    const char *account = flag_text(in, "account");
+    if (strlen(account) != 12 || strspn(account, "0123456789") != 12)
+        return fail(err, ST_INVALID, "--account must be twelve digits, not '%s'", account);
+    *out = profile_default(account, flag_is_set(in, "strict-aws"));
+    text_vec quotas = flag_list(in, "quota");
+    VEC_EACH (list, &quotas) {
+        for (slice rest = slice_text(*list); rest.len;)
+            TRY_IN(profile_set_quota(out, arena_text(&in->mem, slice_cut(&rest, ',')), err), err,
+                   "--quota");
+    }
+    return OK;
+}
+
+static status read_advertised_url(invocation *in, const char **out, error *err) {
+    const char *url = flag_text(in, "advertise");
+    if (!url)
+        return OK;
+    if (!text_starts_with(url, "http://") && !text_starts_with(url, "https://"))
+        return fail(err, ST_INVALID, "--advertise must start with http:// or https://");
+    *out = arena_text(&in->mem, slice_of(url, strlen(url) - text_ends_with(url, "/")));
+    return OK;
+}
+
+static void prepare_process(void) {
+    umask(0077); // SQLite makes its own files, and they hold secrets.
+    signal(SIGPIPE, SIG_IGN);
+
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+        files.rlim_cur = files.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &files);
+    }
+#ifdef M_ARENA_MAX
+    // The allocator keeps freed memory in each of its arenas, beyond any budget. With few arenas,
+    // what one thread frees another reuses; and large blocks go straight back to the system.
+    mallopt(M_ARENA_MAX, 2);
+    mallopt(M_MMAP_THRESHOLD, 4 * MIB);
+    mallopt(M_TRIM_THRESHOLD, 8 * MIB);
+#endif
+}
+
+// Blocked from the start, so that one sent while the server opens waits its turn.
+static sigset_t block_signals(void) {
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGTERM);
+    sigaddset(&signals, SIGHUP);
+    pthread_sigmask(SIG_BLOCK, &signals, NULL);
+    return signals;
+}
+
+static void wait_for_stop(const sigset_t *signals) {
+    int received = SIGHUP;
+    while (received == SIGHUP)
+        sigwait(signals, &received);
+    // A second request to stop ends the process at once, which is as safe as a crash.
+    sigset_t impatient = *signals;
+    sigdelset(&impatient, SIGHUP);
+    pthread_sigmask(SIG_UNBLOCK, &impatient, NULL);
+}
+
+static status announce(server *s, const http_server *listener, error *err) {
+    runtime *rt = s->services.rt;
+    const char *url = http_server_url(listener);
+    TRY(data_directory_set_endpoint(rt->fs, s->data_directory, url, err));
+    LOG_INFO(&rt->log, "calve %s, data in %s, vector path %s", CALVE_VERSION, s->data_directory,
+             simd_level_name(simd_level_in_use()));
+    printf("Listening on %s\n", url);
+    fflush(stdout);
+    return OK;
+}
+
+static status serve_until_stopped(assembly *a, const sigset_t *signals, error *err) {
+    server *s = &a->server;
+    api_vec apis = assembly_apis(&s->invocation->mem);
+    SCOPED(dispatcher_close) dispatcher *d = dispatcher_open(&s->services, apis.items, apis.len);
+    http_server_options options = {
+        .listen = flag_text(s->invocation, "listen"),
+        .worker_count = MAX(8, 2 * processor_count()), // Handlers also wait for the disk.
+        .handler = dispatcher_handler(d),
+    };
+    SCOPED(http_server_close) http_server *listener = NULL;
+    TRY(http_server_open(s->services.rt, &options, &listener, err));
+
+    status announced = announce(s, listener, err);
+    if (succeeded(announced))
+        wait_for_stop(signals);
+    LOG_INFO(&s->services.rt->log, "stopping");
+    assembly_drain(a);
+    return announced;
+}
+
+static status run_serve(invocation *in, error *err) {
+    profile account;
+    services parts = {.rt = in->rt, .profile = &account};
+    TRY(configure_runtime(in, err));
+    TRY(read_profile(in, &account, err));
+    TRY(read_advertised_url(in, &parts.advertised_url, err));
+    prepare_process();
+    sigset_t signals = block_signals();
+
+    const char *directory = flag_text(in, "data");
+    SCOPED(file_close) file *lock = NULL;
+    TRY(data_directory_open(in->rt->fs, directory, &lock, err));
+    SCOPED(assembly_close) assembly a = {.server = {parts, directory, in}};
+    TRY(assembly_open(&a, err));
+    return serve_until_stopped(&a, &signals, err);
+}
+
+const command serve_command = {
+    .name = "serve",
+    .summary = "Run the server",
+    .flags = FLAG_TABLES(data_directory_flags, serve_flags),
+    .examples = "calve serve\n"
+                "calve serve --data /var/lib/calve --memory 1GiB\n"
+                "calve serve --strict-aws --no-auth",
+    .run = run_serve,
+};

@@ -1,0 +1,21 @@
+#include "api/admin/admin.h"
+#include "cli/part.h"
+#include "store/meta/sqlite.h"
+#include "store/meta/tags.h"
+
+static status open_metadata(server *s, error *err) {
+    const char *path = arena_format(&s->invocation->mem, "%s/metadata.db", s->data_directory);
+    TRY(meta_open_sqlite(path, &s->services.meta, err));
+    return tags_migrate(s->services.meta, err);
+}
+
+static void close_metadata(server *s) {
+    meta_close(&s->services.meta);
+}
+
+const server_part metadata_part = {
+    .stage = STAGE_METADATA,
+    .open = open_metadata,
+    .close = close_metadata,
+    .apis = APIS(&admin_api),
+};

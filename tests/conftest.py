@@ -1,0 +1,54 @@
+"""Fixtures for every suite, and an environment in which no client can wander off to AWS."""
+
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+for name in list(os.environ):
+    if name.startswith(("AWS_", "PYICEBERG_")):
+        del os.environ[name]
+os.environ.update(
+    AWS_EC2_METADATA_DISABLED="true",
+    AWS_CONFIG_FILE=os.devnull,
+    AWS_SHARED_CREDENTIALS_FILE=os.devnull,
+    AWS_ENDPOINT_URL="http://127.0.0.1:9",  # Where a client that was given no endpoint ends up.
+    AWS_DEFAULT_REGION="us-east-1",
+    NO_PROXY="127.0.0.1,localhost",
+    no_proxy="127.0.0.1,localhost",
+)
+pytest.register_assert_rewrite("support")
+
+from support.server import Server  # noqa: E402
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    """A server that a module's tests share; give resources unique names."""
+    with Server(tmp_path_factory.mktemp("server")) as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def strict_server(tmp_path_factory):
+    with Server(tmp_path_factory.mktemp("strict"), "--strict-aws") as running:
+        yield running
+
+
+@pytest.fixture
+def start_server(tmp_path):
+    """Starts servers of the test's own, with any flags, and stops them afterwards."""
+    started = []
+
+    def start(*flags, env=None):
+        started.append(Server(tmp_path / f"server{len(started)}", *flags, env=env))
+        return started[-1].start()
+
+    yield start
+    for running in started:
+        running.stop()
