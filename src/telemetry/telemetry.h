@@ -40,3 +40,10 @@ void metric_close(metric **m); // Its history stays. The last close takes it off
 // Appends an event to a CloudWatch Logs stream, making the group and the stream if need be.
 void telemetry_log(telemetry *t, const char *region, const char *group, const char *stream,
                    const char *message);
+
+// Stores what has been recorded so far, waiting for the disk. A failure is logged.
+void telemetry_flush(telemetry *t);
+
+// Appends the open metrics in Prometheus's text format: AWS/Kinesis's IncomingBytes becomes
+// calve_kinesis_incoming_bytes_total. Sums count from when the metric was opened.
+void telemetry_write_prometheus(telemetry *t, buffer *out);

@@ -90,7 +90,8 @@ typedef struct object_backend {
                    error *err);
     status (*remove)(object_store *store, const char *bucket, const char *const *keys, size_t count,
                      error *err);
-    // These two may be null.
+    // These three may be null.
+    status (*remove_if)(object_store *store, object_name name, const char *etag, error *err);
     status (*clear)(object_store *store, const char *bucket, error *err);
     status (*relabel)(object_store *store, object_name name, const char *attribute,
                       const char *value, error *err);
@@ -199,6 +200,14 @@ MUST_USE static inline status objects_delete(object_store *store, const char *bu
 
 MUST_USE static inline status object_delete(object_store *store, object_name name, error *err) {
     return objects_delete(store, name.bucket, &name.key, 1, err);
+}
+
+// Deletes the object only if it has this ETag, failing as a write with `if_match` does.
+MUST_USE static inline status object_delete_if(object_store *store, object_name name,
+                                               const char *etag, error *err) {
+    if (!store->backend->remove_if)
+        return fail(err, ST_UNSUPPORTED, "this object store has no conditional delete");
+    return store->backend->remove_if(store, name, etag, err);
 }
 
 // Deletes every object whose key starts with `prefix`. After a failure, some may be left.

@@ -1,0 +1,218 @@
+#include "base/digest.h"
+#include "base/memory.h"
+#include "bucket/buckets_private.h"
+#include "store/meta/tags.h"
+
+#define SELECT_BUCKETS "SELECT name, region, owner, created_ms FROM buckets"
+
+enum { NAME_MIN_LENGTH = 3, NAME_MAX_LENGTH = 63 };
+
+static const char *const migrations[] = {
+    "CREATE TABLE buckets ("
+    "  name TEXT PRIMARY KEY, region TEXT NOT NULL, owner TEXT NOT NULL,"
+    "  created_ms BIGINT NOT NULL);",
+    NULL,
+};
+
+status buckets_open(runtime *rt, const profile *account, meta_store *meta, object_store *objects,
+                    bucket_service **out, error *err) {
+    TRY(meta_migrate(meta, "buckets", migrations, err));
+    TRY(uploads_migrate(meta, err));
+    TRY(tags_migrate(meta, err));
+    bucket_service *buckets = NEW(bucket_service);
+    buckets->rt = rt;
+    buckets->account = account;
+    buckets->meta = meta;
+    buckets->objects = objects;
+    buckets->upload_sweeper = ticker_open("uploads", uploads_sweep, buckets);
+    *out = buckets;
+    return OK;
+}
+
+void buckets_close(bucket_service **buckets) {
+    if (*buckets)
+        ticker_close(&(*buckets)->upload_sweeper);
+    memory_free(*buckets);
+    *buckets = NULL;
+}
+
+const char *bucket_arn(arena *mem, const char *name, const char *key) {
+    return arena_format(mem, "arn:aws:s3:::%s%s%s", name, key ? "/" : "", key ? key : "");
+}
+
+static bool is_reserved(const char *name) {
+    static const char *const prefixes[] = {"xn--", "sthree-", "amzn-s3-demo-"};
+    static const char *const suffixes[] = {"-s3alias", "--ol-s3", ".mrap", "--x-s3",
+                                           WAREHOUSE_SUFFIX};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (text_starts_with(name, prefixes[i]))
+            return true;
+    for (size_t i = 0; i < COUNT_OF(suffixes); i++)
+        if (text_ends_with(name, suffixes[i]))
+            return true;
+    return false;
+}
+
+static bool looks_like_address(const char *name) {
+    size_t dots = 0;
+    for (const char *c = name; *c; c++)
+        dots += *c == '.';
+    return dots == 3 && name[strspn(name, "0123456789.")] == '\0';
+}
+
+static const char *broken_name_rule(const char *name) {
+    size_t length = strlen(name);
+    if (length < NAME_MIN_LENGTH || length > NAME_MAX_LENGTH)
+        return "must have 3 to 63 characters";
+    if (strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789.-") != length)
+        return "may hold only lower-case letters, digits, dots and hyphens";
+    if (!ascii_is_alnum((uint8_t)name[0]) || !ascii_is_alnum((uint8_t)name[length - 1]))
+        return "must begin and end with a letter or a digit";
+    if (strstr(name, "..") || looks_like_address(name))
+        return "must not hold two dots in a row, or look like an IP address";
+    if (is_reserved(name))
+        return "must not begin or end in a way that AWS reserves";
+
+    if (text_equal(name, "iceberg"))
+        return "must not be the path of the REST catalog";
+    return NULL;
+}
+
+status buckets_create(bucket_service *buckets, const char *name, const char *region,
+                      const json_t *tags, error *err) {
+    const char *rule = broken_name_rule(name);
+    if (rule)
+        return fail_as(err, ST_INVALID, "InvalidBucketName", "The bucket name '%s' %s.", name,
+                       rule);
+    SCOPED(arena_release) arena mem = {0};
+    SCOPED(meta_end) meta_txn *txn = NULL;
+    TRY(meta_begin_write(buckets->meta, &txn, err));
+    status added =
+        meta_run(txn,
+                 SQL("INSERT INTO buckets (name, region, owner, created_ms)"
+                     " VALUES ($1, $2, $3, $4)",
+                     name, region, buckets->account->account, clock_now_ms(&buckets->rt->clock)),
+                 err);
+    if (added.code == ST_EXISTS)
+        return fail_as(err, ST_EXISTS, "BucketAlreadyOwnedByYou",
+                       "The bucket %s already exists, and you own it.", name);
+    TRY(added);
+    int64_t count;
+    TRY(meta_query_int(txn, SQL("SELECT COUNT(*) FROM buckets"), &count, err));
+    if (failed(profile_check_quota(buckets->account, QUOTA_BUCKETS, count, err)))
+        return fail_as(err, ST_LIMIT, "TooManyBuckets", "%s", err->text);
+    TRY(tags_put(txn, bucket_arn(&mem, name, NULL), tags, err));
+    return meta_commit(txn, err);
+}
+
+static bucket_info info_of(const meta_row *row) {
+    return (bucket_info){row_text(row, 0), row_text(row, 1), row_text(row, 2), row_int(row, 3)};
+}
+
+static status find_in(meta_txn *txn, const char *name, arena *mem, bucket_info *out, error *err) {
+    meta_rows rows;
+    TRY(meta_query(txn, SQL(SELECT_BUCKETS " WHERE name = $1", name), mem, &rows, err));
+    if (rows.len == 0)
+        return fail_as(err, ST_NOT_FOUND, "NoSuchBucket", "The bucket %s does not exist.", name);
+    *out = info_of(rows.items);
+    return OK;
+}
+
+status buckets_find(bucket_service *buckets, const char *name, arena *mem, bucket_info *out,
+                    error *err) {
+    SCOPED(meta_end) meta_txn *txn = NULL;
+    TRY(meta_begin_read(buckets->meta, &txn, err));
+    return find_in(txn, name, mem, out, err);
+}
+
+status buckets_list(bucket_service *buckets, arena *mem, bucket_info_vec *out, error *err) {
+    meta_rows rows;
+    TRY(meta_read(buckets->meta, SQL(SELECT_BUCKETS " ORDER BY name"), mem, &rows, err));
+    *out = (bucket_info_vec){0};
+    VEC_EACH (row, &rows)
+        VEC_PUSH_IN(mem, out, info_of(row));
+    return OK;
+}
+
+static bucket_gate *gate_of(bucket_service *buckets, const char *name) {
+    return &buckets->gates[hash_bytes(slice_text(name)) % BUCKET_GATE_COUNT];
+}
+
+static bucket_gate *gate_enter(bucket_gate *gate) {
+    LOCK_SCOPE(&gate->lock);
+    while (gate->deletion_count)
+        condition_wait(&gate->changed, &gate->lock);
+    gate->commit_count++;
+    return gate;
+}
+
+static void gate_leave(bucket_gate **gate) {
+    LOCK_SCOPE(&(*gate)->lock);
+    if (--(*gate)->commit_count == 0)
+        condition_broadcast(&(*gate)->changed);
+}
+
+// Needs the gate's lock, and no commit enters for as long as that is then held.
+static void gate_drain(bucket_gate *gate) {
+    gate->deletion_count++;
+    while (gate->commit_count)
+        condition_wait(&gate->changed, &gate->lock);
+    gate->deletion_count--;
+    condition_broadcast(&gate->changed);
+}
+
+status buckets_commit(bucket_service *buckets, const char *name, object_writer *writer,
+                      const object_seal *seal, error *err) {
+    SCOPED(arena_release) arena mem = {0};
+    __attribute__((unused)) SCOPED(gate_leave) bucket_gate *gate =
+        gate_enter(gate_of(buckets, name));
+    bucket_info info;
+    TRY(buckets_find(buckets, name, &mem, &info, err));
+    return object_commit_sealed(writer, seal ? seal : &(object_seal){0}, err);
+}
+
+static status remove_bucket(bucket_service *buckets, const char *name, arena *mem, error *err) {
+    SCOPED(meta_end) meta_txn *txn = NULL;
+    TRY(meta_begin_write(buckets->meta, &txn, err));
+    TRY(meta_run(txn, SQL("DELETE FROM buckets WHERE name = $1", name), err));
+    TRY(tags_remove_all(txn, bucket_arn(mem, name, NULL), err));
+    TRY(uploads_forget_bucket(txn, name, err));
+    return meta_commit(txn, err);
+}
+
+status buckets_delete(bucket_service *buckets, const char *name, error *err) {
+    SCOPED(arena_release) arena mem = {0};
+    bucket_gate *gate = gate_of(buckets, name);
+    LOCK_SCOPE(&gate->lock);
+    gate_drain(gate);
+    bucket_info info;
+    TRY(buckets_find(buckets, name, &mem, &info, err));
+    object_page page;
+    TRY(objects_list(buckets->objects, &(object_query){name, .max_count = 1}, &mem, &page, err));
+    if (page.objects.len)
+        return fail_as(err, ST_IN_USE, "BucketNotEmpty",
+                       "The bucket %s is not empty: delete its objects first.", name);
+    TRY(remove_bucket(buckets, name, &mem, err));
+    ticker_wake(buckets->upload_sweeper);
+    return OK;
+}
+
+status buckets_get_tags(bucket_service *buckets, const char *name, arena *mem, json_t **out,
+                        error *err) {
+    SCOPED(meta_end) meta_txn *txn = NULL;
+    TRY(meta_begin_read(buckets->meta, &txn, err));
+    bucket_info info;
+    TRY(find_in(txn, name, mem, &info, err));
+    return tags_get(txn, bucket_arn(mem, name, NULL), mem, out, err);
+}
+
+status buckets_set_tags(bucket_service *buckets, const char *name, const json_t *tags, error *err) {
+    SCOPED(arena_release) arena mem = {0};
+    SCOPED(meta_end) meta_txn *txn = NULL;
+    TRY(meta_begin_write(buckets->meta, &txn, err));
+    bucket_info info;
+    TRY(find_in(txn, name, &mem, &info, err));
+    TRY(tags_remove_all(txn, bucket_arn(&mem, name, NULL), err));
+    TRY(tags_put(txn, bucket_arn(&mem, name, NULL), tags, err));
+    return meta_commit(txn, err);
+}

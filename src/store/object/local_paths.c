@@ -1,0 +1,113 @@
+#include "base/digest.h"
+#include "base/utf8.h"
+#include "store/object/local_private.h"
+
+enum { SEGMENT_MAX_BYTES = 200, PLAIN_KEY_MAX_BYTES = 700, PLAIN_KEY_MAX_DEPTH = 16 };
+
+// Means the same on every file system. A leading dot is left to the store's own names, which also
+// rules out "." and "..".
+static bool is_plain_segment(slice segment) {
+    if (segment.len == 0 || segment.len > SEGMENT_MAX_BYTES || segment.ptr[0] == '.')
+        return false;
+    for (size_t i = 0; i < segment.len; i++)
+        if (!ascii_is_alnum(segment.ptr[i]) && !strchr("-_.=+%@,", segment.ptr[i]))
+            return false;
+    return true;
+}
+
+static bool is_plain_key(const char *key) {
+    slice rest = slice_text(key);
+    if (rest.len > PLAIN_KEY_MAX_BYTES || text_ends_with(key, "/"))
+        return false;
+    for (int depth = 0; rest.len; depth++)
+        if (depth == PLAIN_KEY_MAX_DEPTH || !is_plain_segment(slice_cut(&rest, '/')))
+            return false;
+    return true;
+}
+
+status local_check_bucket(const char *bucket, error *err) {
+    if (!is_plain_segment(slice_text(bucket)))
+        return fail_as(err, ST_INVALID, "InvalidBucketName", "'%s' is not a bucket's name", bucket);
+    return OK;
+}
+
+status local_check_name(object_name name, error *err) {
+    TRY(local_check_bucket(name.bucket, err));
+    slice key = slice_text(name.key);
+    if (key.len > OBJECT_KEY_MAX_BYTES)
+        return fail_as(err, ST_INVALID, "KeyTooLong", "a key of %zu bytes is over the limit of %d",
+                       key.len, OBJECT_KEY_MAX_BYTES);
+    if (key.len == 0 || !utf8_is_valid(key))
+        return fail(err, ST_INVALID, "a key must be UTF-8, and not empty");
+    return OK;
+}
+
+mutex *local_bucket_lock(local_store *store, const char *bucket) {
+    return &store->bucket_locks[hash_bytes(slice_text(bucket)) % BUCKET_LOCK_COUNT];
+}
+
+const char *local_staged_path(const local_store *store, const char *id, arena *mem) {
+    return arena_format(mem, "%s/%s", store->staging, id);
+}
+
+const char *local_full_path(const local_store *store, const char *path, arena *mem) {
+    return arena_format(mem, "%s/%s", store->directory, path);
+}
+
+static const char *parent_of(const char *path, arena *mem) {
+    return arena_text(mem, slice_of(path, (size_t)(strrchr(path, '/') - path)));
+}
+
+static bool is_directory(const filesystem *fs, const char *path) {
+    error ignored;
+    file_info info;
+    return succeeded(fs_inspect(fs, path, &info, &ignored)) && info.is_directory;
+}
+
+static status make_parent(const filesystem *fs, const char *path, arena *mem, error *err) {
+    const char *parent = parent_of(path, mem);
+    return is_directory(fs, parent) ? OK : fs_make_directories(fs, parent, err);
+}
+
+// Not so when "a" is an object and the path is "a/b", or the reverse, or when the file system folds
+// case and "A" is one.
+static bool is_free(const filesystem *fs, const char *path, arena *mem) {
+    error ignored;
+    file_info info;
+    return succeeded(make_parent(fs, path, mem, &ignored)) &&
+           is_directory(fs, parent_of(path, mem)) &&
+           fs_inspect(fs, path, &info, &ignored).code == ST_NOT_FOUND;
+}
+
+status local_choose_path(local_store *store, object_name name, const char *id, arena *mem,
+                         const char **path, error *err) {
+    const filesystem *fs = store->rt->fs;
+    *path = arena_format(mem, "%s/%s", name.bucket, name.key);
+    if (is_plain_key(name.key) && is_free(fs, local_full_path(store, *path, mem), mem))
+        return OK;
+    *path = arena_format(mem, "%s/.generated/%.2s/%s", name.bucket, id, id);
+    return make_parent(fs, local_full_path(store, *path, mem), mem, err);
+}
+
+void local_place(local_store *store, const char *id, const char *path) {
+    SCOPED(arena_release) arena mem = {0};
+    const filesystem *fs = store->rt->fs;
+    const char *target = local_full_path(store, path, &mem);
+    error err;
+    if (failed(make_parent(fs, target, &mem, &err)) ||
+        failed(fs_rename(fs, local_staged_path(store, id, &mem), target, &err)))
+        LOG_WARNING(&store->rt->log, "%s stays staged until the next start: %s", path, err.text);
+}
+
+status local_prune(local_store *store, const char *path, error *err) {
+    SCOPED(arena_release) arena mem = {0};
+    const filesystem *fs = store->rt->fs;
+    while (strchr(path, '/')) {
+        path = parent_of(path, &mem);
+        const char *directory = local_full_path(store, path, &mem);
+        error not_empty;
+        if (is_directory(fs, directory) && failed(fs_remove(fs, directory, &not_empty)))
+            return fs_sync_directory(fs, directory, err);
+    }
+    return fs_sync_directory(fs, store->directory, err);
+}

@@ -1,0 +1,68 @@
+/* local_private.h: what the files of the local backend share.
+ *
+ * Each version of an object has a random id. It is written to .staging/ID and synced there; its
+ * row in the index, which names its id and its path, is committed; and only then is it renamed to
+ * its path. So the index alone decides what exists, and a version's bytes are in .staging/ID if
+ * that exists and at its path if not. The rename needs no sync: if a crash undoes it, recovery does
+ * it again. A staged file that no row names is removed.
+ *
+ * Deleting moves the row to `object_leftovers`, removes the file, and then drops that row.
+ */
+#pragma once
+#include "store/object/local.h"
+
+enum { OBJECT_ID_BYTES = 16, BUCKET_LOCK_COUNT = 64 };
+
+typedef struct {
+    object_store base;
+    runtime *rt;
+    meta_store *meta;
+    arena mem;
+    const char *directory;
+    const char *staging;
+    // Held from reading a row until the files agree with its change. Readers take none.
+    mutex bucket_locks[BUCKET_LOCK_COUNT];
+} local_store;
+
+typedef struct {
+    object_info info;
+    const char *id;
+    const char *path; // Relative to the store's directory.
+} index_entry;
+
+// local_index.c
+
+MUST_USE status index_migrate(meta_store *meta, error *err);
+MUST_USE status index_find(local_store *store, object_name name, arena *mem, index_entry *out,
+                           error *err);
+MUST_USE status index_check_etag(object_name name, const index_entry *entry, const char *etag,
+                                 error *err);
+MUST_USE status index_put(local_store *store, const char *bucket, const index_entry *entry,
+                          error *err);
+MUST_USE status index_list(object_store *base, const object_query *query, arena *mem,
+                           object_page *out, error *err);
+
+// local_paths.c
+
+MUST_USE status local_check_bucket(const char *bucket, error *err);
+MUST_USE status local_check_name(object_name name, error *err);
+mutex *local_bucket_lock(local_store *store, const char *bucket);
+const char *local_staged_path(const local_store *store, const char *id, arena *mem);
+const char *local_full_path(const local_store *store, const char *path, arena *mem);
+
+// These need the bucket's lock.
+
+// A free path for a new key, whose directory exists: BUCKET/KEY where that is safe.
+MUST_USE status local_choose_path(local_store *store, object_name name, const char *id, arena *mem,
+                                  const char **path, error *err);
+// Renames a committed version into place. If that fails it stays staged, and readable.
+void local_place(local_store *store, const char *id, const char *path);
+// Removes the empty directories above a removed file, and syncs the first one that stays.
+MUST_USE status local_prune(local_store *store, const char *path, error *err);
+
+// local_write.c
+
+MUST_USE status local_create(object_store *base, object_name name, const object_options *options,
+                             object_writer **out, error *err);
+MUST_USE status local_commit(object_writer *base, const object_seal *seal, error *err);
+void local_close_writer(object_writer *base);
