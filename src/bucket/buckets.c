@@ -72,9 +72,6 @@ static const char *broken_name_rule(const char *name) {
         return "must not hold two dots in a row, or look like an IP address";
     if (is_reserved(name))
         return "must not begin or end in a way that AWS reserves";
-
-    if (text_equal(name, "iceberg"))
-        return "must not be the path of the REST catalog";
     return NULL;
 }
 

@@ -6,7 +6,7 @@
 #define PARTS_BUCKET "_uploads" // Holds UPLOAD_ID/PART_NUMBER.
 #define SELECT_UPLOADS "SELECT id, bucket, object_key, created_ms, attributes FROM uploads"
 
-enum { ID_RANDOM_LENGTH = 32 };
+enum { ID_RANDOM_LENGTH = 32, LIST_BATCH_ROWS = 128 };
 
 static const char *const migrations[] = {
     "CREATE TABLE uploads ("
@@ -52,19 +52,60 @@ status upload_find(bucket_service *buckets, object_name name, const char *id, ar
     return read_upload(rows.items, mem, out, err);
 }
 
-status uploads_list(bucket_service *buckets, const upload *after, size_t max_count, arena *mem,
-                    upload_vec *out, error *err) {
-    meta_rows rows;
-    TRY(meta_read(buckets->meta,
-                  SQL(SELECT_UPLOADS " WHERE bucket = $1 AND object_key >= $2"
-                                     " AND (object_key > $2 OR id > $3)"
-                                     " ORDER BY object_key, id LIMIT $4",
-                      after->name.bucket, after->name.key, after->id, max_count),
-                  mem, &rows, err));
-    VEC_EACH (row, &rows) {
-        upload found;
-        TRY(read_upload(row, mem, &found, err));
-        VEC_PUSH_IN(mem, out, found);
+typedef struct {
+    const object_query *query;
+    upload cursor;        // The last one visited.
+    const char *last_key; // The last key or common prefix given, on this page or before it.
+    const char *last_id;
+    bool is_done;
+    arena *mem;
+    upload_page *page;
+} listing;
+
+static status list_row(listing *l, const meta_row *row, error *err) {
+    upload_page *page = l->page;
+    TRY(read_upload(row, l->mem, &l->cursor, err));
+    slice key = slice_text(l->cursor.name.key);
+    size_t folded = object_folded_length(l->query, key);
+    l->is_done = !slice_starts_with(key, slice_text(l->query->prefix));
+    if (l->is_done ||
+        (folded && slice_compare(slice_take(key, folded), slice_text(l->last_key)) <= 0))
+        return OK;
+    if (page->uploads.len + page->prefixes.len == l->query->max_count) {
+        page->next_key = l->last_key;
+        page->next_id = l->last_id;
+        l->is_done = true;
+    } else if (folded) {
+        l->last_key = arena_text(l->mem, slice_take(key, folded));
+        l->last_id = NULL;
+        VEC_PUSH_IN(l->mem, &page->prefixes, l->last_key);
+    } else {
+        l->last_key = l->cursor.name.key;
+        l->last_id = l->cursor.id;
+        VEC_PUSH_IN(l->mem, &page->uploads, l->cursor);
+    }
+    return OK;
+}
+
+status uploads_list(bucket_service *buckets, const object_query *query, const char *after_id,
+                    arena *mem, upload_page *out, error *err) {
+    *out = (upload_page){0};
+    listing l = {query, .last_key = query->after, .mem = mem, .page = out};
+    if (slice_compare(slice_text(query->prefix), slice_text(query->after)) > 0)
+        l.cursor = (upload){.id = "", .name.key = query->prefix};
+    else
+        l.cursor = (upload){.id = after_id, .name.key = query->after ? query->after : ""};
+    while (!l.is_done) {
+        meta_rows rows;
+        TRY(meta_read(buckets->meta,
+                      SQL(SELECT_UPLOADS " WHERE bucket = $1 AND object_key >= $2"
+                                         " AND (object_key > $2 OR id > $3)"
+                                         " ORDER BY object_key, id LIMIT $4",
+                          query->bucket, l.cursor.name.key, l.cursor.id, LIST_BATCH_ROWS),
+                      mem, &rows, err));
+        for (size_t i = 0; i < rows.len && !l.is_done; i++)
+            TRY(list_row(&l, &rows.items[i], err));
+        l.is_done |= rows.len < LIST_BATCH_ROWS;
     }
     return OK;
 }

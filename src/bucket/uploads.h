@@ -19,7 +19,13 @@ typedef struct {
     json_t *attributes; // Those that the object will have, and whatever else the caller keeps.
 } upload;
 
-typedef VEC(upload) upload_vec;
+// In the order of their keys, and then of their ids.
+typedef struct {
+    VEC(upload) uploads;
+    text_vec prefixes;
+    const char *next_key; // Where the next page starts after; null if this is the last.
+    const char *next_id;  // Null after a common prefix.
+} upload_page;
 
 MUST_USE status upload_begin(bucket_service *buckets, object_name name, json_t *attributes,
                              arena *mem, upload *out, error *err);
@@ -29,10 +35,9 @@ MUST_USE status upload_find(bucket_service *buckets, object_name name, const cha
 // Drops the upload and its parts: to abort it, or once its object is committed.
 MUST_USE status upload_end(bucket_service *buckets, const upload *u, error *err);
 
-// At most `max_count` uploads that sort after `after`, by key and then by id. A null id is after
-// all of its key's uploads.
-MUST_USE status uploads_list(bucket_service *buckets, const upload *after, size_t max_count,
-                             arena *mem, upload_vec *out, error *err);
+// With `after_id`, which may be null, the later uploads of the key `query->after` are listed too.
+MUST_USE status uploads_list(bucket_service *buckets, const object_query *query,
+                             const char *after_id, arena *mem, upload_page *out, error *err);
 
 // Where a part is kept in the object store. The number is from 1 to UPLOAD_MAX_PARTS.
 object_name upload_part_name(const upload *u, int number, arena *mem);

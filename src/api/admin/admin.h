@@ -5,3 +5,4 @@
 extern const api_service admin_api;
 
 extern const api_operation health_operations[];
+extern const api_operation metrics_operations[];

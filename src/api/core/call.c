@@ -29,6 +29,10 @@ void api_finish(api_call *call, status result, const error *err) {
                  "%s %s failed: %s: %s", call->service->title,
                  call->operation ? call->operation->name : "request", name->name, err->text);
     call->http_status = name->http_status;
+    if (call->service->is_query_compatible)
+        http_add_header(
+            call->http, "x-amzn-query-error",
+            arena_format(call->mem, "%s;%s", name->name, is_our_fault ? "Receiver" : "Sender"));
     call->protocol->reply_error(call, name, err->text);
 }
 
@@ -82,5 +86,20 @@ status api_page_position(api_call *call, const char *scope, const char *token,
     if (!is_hex || !slice_starts_with(buffer_view(&bytes), digest_view(&mark)))
         return fail_as(err, ST_INVALID, "InvalidPageToken", "Invalid NextToken.");
     *position = arena_text(call->mem, rest);
+    return OK;
+}
+
+const char *api_number_token(api_call *call, const char *scope, int64_t position) {
+    return api_page_token(call, scope, arena_format(call->mem, "%jd", (intmax_t)position));
+}
+
+status api_page_number(api_call *call, const char *scope, const char *token, int64_t *position,
+                       error *err) {
+    const char *digits;
+    TRY(api_page_position(call, scope, token, &digits, err));
+    uint64_t number = 0;
+    if (*digits && (!slice_to_u64(slice_text(digits), &number) || number > API_PAGE_NUMBER_MAX))
+        return fail_as(err, ST_INVALID, "InvalidPageToken", "Invalid NextToken.");
+    *position = (int64_t)number;
     return OK;
 }

@@ -30,6 +30,7 @@ typedef struct api_call {
     http_pairs query;         // Decoded.
     json_t *path;             // The decoded {labels} of the operation's path, as strings.
     json_t *input;            // An object. REST protocols add the labels and the query to it.
+    const char *action;       // The operation's, unless its `locate` finds that another applies.
     access_resource resource; // Set by the operation's `locate`.
     void *state;              // For `decode` and `locate` to leave their findings to `run`.
 
@@ -65,3 +66,9 @@ json_t *api_time(const api_call *call, int64_t epoch_ms);
 const char *api_page_token(api_call *call, const char *scope, const char *position);
 MUST_USE status api_page_position(api_call *call, const char *scope, const char *token,
                                   const char **position, error *err);
+
+// The same for a position that is a number, from 0 to API_PAGE_NUMBER_MAX. A null token gives 0.
+#define API_PAGE_NUMBER_MAX (INT64_MAX / 2)
+const char *api_number_token(api_call *call, const char *scope, int64_t position);
+MUST_USE status api_page_number(api_call *call, const char *scope, const char *token,
+                                int64_t *position, error *err);

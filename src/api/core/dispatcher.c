@@ -154,10 +154,11 @@ static status prepare(arrival *a, error *err) {
         return fail(err, ST_UNSUPPORTED, "%s is not supported: %s", operation->name,
                     operation->unsupported);
     call->http_status = operation->http_status ? operation->http_status : 200;
+    call->action = operation->action;
     TRY(decode(call, err));
     if (operation->locate)
         TRY(operation->locate(call, err));
-    return operation->action ? api_authorize(call, operation->action, &call->resource, err) : OK;
+    return call->action ? api_authorize(call, call->action, &call->resource, err) : OK;
 }
 
 static void handle(void *context, http_exchange *x) {

@@ -22,7 +22,7 @@ typedef struct api_operation {
     const shape *input; // May be null.
     api_step decode;    // Replaces the protocol's decoding and the check of `input`: for hot paths.
     // Sets call->resource, which is "*" without it. Where the action depends on the resource, it
-    // calls api_authorize itself, and `action` is null.
+    // changes call->action, or calls api_authorize itself.
     api_step locate;
     api_step run;
 
@@ -61,7 +61,8 @@ typedef struct api_service {
     const char *target_prefix;        // "Kinesis_20131202", or null.
     const char *path_prefix;          // "/iceberg", or null.
     const char *xml_namespace;        // For the query protocol.
-    bool accepts_basic_auth;          // An access key and its secret, in place of a signature.
+    bool is_query_compatible; // It has left that protocol, but clients want its error names.
+    bool accepts_basic_auth;  // An access key and its secret, in place of a signature.
     const api_protocol *(*protocol)(const http_exchange *x);
     const api_operation *const *operations; // Tables that each end with {0}; the list with null.
     const api_error_name *errors;           // Ends with {0}.

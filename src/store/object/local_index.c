@@ -79,15 +79,6 @@ typedef struct {
     object_page *page;
 } listing;
 
-// The length of the common prefix that a key folds into, or 0.
-static size_t folded_length(const listing *l, slice key) {
-    slice delimiter = slice_text(l->query->delimiter);
-    if (delimiter.len == 0)
-        return 0;
-    size_t at = slice_find(slice_drop(key, l->prefix.len), delimiter);
-    return at == SLICE_NONE ? 0 : l->prefix.len + at + delimiter.len;
-}
-
 // Moves past a key, and past nearly all that fold with it. Keys hold no NUL, so none lies between a
 // key and that key with 0x01 added.
 static void move_past(listing *l, slice key, size_t folded) {
@@ -107,7 +98,7 @@ static status list_row(listing *l, const meta_row *row, error *err) {
         l->is_done = true;
         return OK;
     }
-    size_t folded = folded_length(l, key);
+    size_t folded = object_folded_length(l->query, key);
     slice entry = folded ? slice_take(key, folded) : key;
     move_past(l, key, folded);
     if (slice_compare(entry, slice_text(l->last)) <= 0)

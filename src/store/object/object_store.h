@@ -117,6 +117,16 @@ static inline const char *object_location(arena *mem, object_name name) {
     return arena_format(mem, "s3://%s/%s", name.bucket, name.key);
 }
 
+// The length of the common prefix that a key under the query's prefix folds into, or 0.
+static inline size_t object_folded_length(const object_query *query, slice key) {
+    size_t prefix_length = slice_text(query->prefix).len;
+    slice delimiter = slice_text(query->delimiter);
+    if (delimiter.len == 0)
+        return 0;
+    size_t at = slice_find(slice_drop(key, prefix_length), delimiter);
+    return at == SLICE_NONE ? 0 : prefix_length + at + delimiter.len;
+}
+
 // Starts an object: write to (*out)->sink, commit, close. `options` may be null.
 MUST_USE static inline status object_create(object_store *store, object_name name,
                                             const object_options *options, object_writer **out,

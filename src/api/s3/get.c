@@ -1,0 +1,164 @@
+/* GetObject and HeadObject. */
+#include "api/s3/transfer.h"
+#include "base/bytes.h"
+#include "base/calendar.h"
+
+#define OVERRIDE_PREFIX "response-"
+
+typedef struct {
+    const runtime *rt;
+    object_reader *reader; // Null for HEAD.
+    s3_range rest;
+    reservation memory;
+} download;
+
+static const shape get_input[] = {
+    S3_VERSION_ID_RULE,
+    {"partNumber", SHAPE_INT, .min = 1, .max = UPLOAD_MAX_PARTS},
+    {OVERRIDE_PREFIX "cache-control", SHAPE_STRING},
+    {OVERRIDE_PREFIX "content-disposition", SHAPE_STRING},
+    {OVERRIDE_PREFIX "content-encoding", SHAPE_STRING},
+    {OVERRIDE_PREFIX "content-language", SHAPE_STRING},
+    {OVERRIDE_PREFIX "content-type", SHAPE_STRING},
+    {OVERRIDE_PREFIX "expires", SHAPE_STRING},
+    {0},
+};
+
+static http_progress next_piece(void *context, buffer *out) {
+    download *d = context;
+    size_t count = MIN(d->rest.size_bytes, S3_PIECE_BYTES);
+    error err;
+    if (count && failed(source_read(&d->reader->source, d->rest.offset, count, out, &err))) {
+        LOG_ERROR(&d->rt->log, "a download broke off: %s", err.text);
+        return PRODUCED_ABORT;
+    }
+    d->rest.offset += count;
+    d->rest.size_bytes -= count;
+    return d->rest.size_bytes ? PRODUCED_MORE : PRODUCED_END;
+}
+
+static void close_download(void *context) {
+    download *d = context;
+    object_reader_close(&d->reader);
+    reservation_release(&d->memory);
+}
+
+// If-Range asks for the whole object in place of a range of a different version.
+static bool range_applies(api_call *call, const object_info *object) {
+    const char *validator = s3_header(call, "if-range");
+    return !validator || text_equal(validator, s3_quote_etag(call->mem, object->etag)) ||
+           text_equal(validator, time_to_text(object->modified_ms, TIME_HTTP).text);
+}
+
+// RFC 9110 has a server pass over a Range that it cannot parse. Every object counts as one part.
+static status choose_range(api_call *call, const object_info *object, s3_range *out,
+                           bool *is_partial, error *err) {
+    *out = (s3_range){0, object->size_bytes};
+    const char *header = s3_header(call, "range");
+    int64_t part_number = doc_int(call->input, "partNumber", 0);
+    if (part_number && header)
+        return fail_as(err, ST_INVALID, "InvalidRequest", "Give Range or partNumber, not both.");
+    if (part_number > 1)
+        return fail_as(err, ST_INVALID, "InvalidPartNumber", "A stored object has only one part.");
+    *is_partial = part_number && object->size_bytes;
+    if (!header || !range_applies(call, object))
+        return OK;
+    s3_range_fit fit = s3_parse_range(header, object->size_bytes, out);
+    *is_partial = fit != RANGE_MALFORMED;
+    if (fit != RANGE_OUTSIDE)
+        return OK;
+    uintmax_t size = object->size_bytes;
+    http_add_header(call->http, "content-range", arena_format(call->mem, "bytes */%ju", size));
+    return fail_as(err, ST_INVALID, "InvalidRange", "The range is outside the object's %ju bytes.",
+                   size);
+}
+
+static void add_validators(api_call *call, const object_info *object) {
+    http_add_header(call->http, "etag", s3_quote_etag(call->mem, object->etag));
+    http_add_header(call->http, "last-modified", time_to_text(object->modified_ms, TIME_HTTP).text);
+}
+
+static void add_metadata(api_call *call, json_t *attributes) {
+    json_t *headers = doc_keep(call->mem, json_pack("{ss}", "content-type", "binary/octet-stream"));
+    const char *name;
+    json_t *value;
+    json_object_foreach (attributes, name, value)
+        if (s3_is_metadata(name) || text_equal(name, "x-amz-storage-class"))
+            json_object_set(headers, name, value);
+    for (const shape *rule = get_input; rule->name; rule++)
+        if (text_starts_with(rule->name, OVERRIDE_PREFIX))
+            doc_set_text(headers, rule->name + strlen(OVERRIDE_PREFIX),
+                         doc_text(call->input, rule->name));
+    json_object_foreach (headers, name, value)
+        http_add_header(call->http, name, json_string_value(value));
+
+    json_t *tags;
+    error err;
+    const char *tagging = doc_text(attributes, S3_TAGGING);
+    if (tagging && succeeded(s3_decode_tags(tagging, call->mem, &tags, &err)))
+        http_add_header(call->http, "x-amz-tagging-count",
+                        arena_format(call->mem, "%zu", json_object_size(tags)));
+}
+
+static void add_object_headers(api_call *call, const object_info *object, s3_range range,
+                               bool is_partial) {
+    add_validators(call, object);
+    add_metadata(call, object->attributes);
+    http_add_header(call->http, "accept-ranges", "bytes");
+    // The console shares this origin, so an object that a browser opens must not run scripts in it.
+    http_add_header(call->http, "content-security-policy", "sandbox");
+    if (is_partial)
+        http_add_header(call->http, "content-range",
+                        arena_format(call->mem, "bytes %ju-%ju/%ju", (uintmax_t)range.offset,
+                                     (uintmax_t)(range.offset + range.size_bytes - 1),
+                                     (uintmax_t)object->size_bytes));
+    if (range.size_bytes == object->size_bytes &&
+        text_equal(s3_header(call, "x-amz-checksum-mode"), "ENABLED"))
+        s3_add_checksum_headers(call, object->attributes, true);
+}
+
+// Takes over *reader if it answers with the object.
+static status answer(api_call *call, const object_info *object, object_reader **reader,
+                     error *err) {
+    bool is_modified;
+    TRY(s3_check_read_conditions(call, "", object, &is_modified, err));
+    if (!is_modified) {
+        add_validators(call, object);
+        call->http_status = 304;
+        return OK;
+    }
+    download *d = ARENA_NEW(call->mem, download);
+    bool is_partial;
+    TRY(choose_range(call, object, &d->rest, &is_partial, err));
+    if (*reader)
+        TRY(s3_reserve_piece(call, d->rest.size_bytes, &d->memory, err));
+    add_object_headers(call, object, d->rest, is_partial);
+    d->rt = call->services->rt;
+    d->reader = *reader;
+    *reader = NULL;
+    api_detach(call);
+    http_respond_stream(call->http, is_partial ? 206 : 200, (int64_t)d->rest.size_bytes,
+                        (http_producer){next_piece, close_download, d});
+    return OK;
+}
+
+static status get_object(api_call *call, error *err) {
+    SCOPED(object_reader_close) object_reader *reader = NULL;
+    TRY(object_open(call->services->objects, s3_name(call), &reader, err));
+    return answer(call, &reader->info, &reader, err);
+}
+
+static status head_object(api_call *call, error *err) {
+    object_info object;
+    TRY(object_head(call->services->objects, s3_name(call), call->mem, &object, err));
+    object_reader *none = NULL;
+    return answer(call, &object, &none, err);
+}
+
+const api_operation s3_get_operations[] = {
+    {"GetObject", "s3:GetObject", "GET", S3_OBJECT, .input = get_input, .locate = s3_locate,
+     .run = get_object, .note = "An object reads as one part, however it was uploaded."},
+    {"HeadObject", "s3:GetObject", "HEAD", S3_OBJECT, .input = get_input, .locate = s3_locate,
+     .run = head_object},
+    {0},
+};

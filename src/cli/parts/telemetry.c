@@ -1,0 +1,16 @@
+#include "telemetry/telemetry.h"
+#include "cli/part.h"
+
+static status open_telemetry(server *s, error *err) {
+    return telemetry_open(s->services.rt, s->services.meta, &s->services.telemetry, err);
+}
+
+static void close_telemetry(server *s) {
+    telemetry_close(&s->services.telemetry);
+}
+
+const server_part telemetry_part = {
+    .stage = STAGE_FOUNDATION,
+    .open = open_telemetry,
+    .close = close_telemetry,
+};
