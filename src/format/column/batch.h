@@ -43,8 +43,20 @@ size_t batch_held_bytes(const batch *b); // Allocated.
 void batch_append_range(batch *to, const batch *from, size_t first_row, size_t row_count);
 void batch_append_rows(batch *to, const batch *from, const uint32_t *rows, size_t row_count);
 
+size_t column_width(data_type type);
+void column_init(column *c, const field *leaf); // For a column outside any batch.
+void column_clear(column *c);
+void column_release(column *c);
+
+static inline const uint32_t *column_offsets(const column *c) {
+    return (const uint32_t *)c->offsets.ptr;
+}
+
+size_t levels_count(const uint8_t *levels, size_t count, uint8_t level); // Those equal to `level`.
+
 // Appends one entry. `value` is used only if `def_level` is the leaf's own.
 void column_append(column *c, uint8_t rep_level, uint8_t def_level, datum value);
+void column_append_value(column *c, datum value); // The value alone; the caller adds the entry.
 datum column_value(const column *c, size_t value_index); // Borrows from the column.
 
 // Reads a column's entries in order. Start with {.source = column}.
@@ -56,3 +68,4 @@ typedef struct {
 
 // The next entry's value, null if it has none. Outside lists and maps, entry n belongs to row n.
 datum column_next(column_cursor *at);
+void column_skip_rows(column_cursor *at, size_t row_count); // From the start of a row.

@@ -10,7 +10,12 @@
 #include "base/arena.h"
 #include "base/bytes.h"
 
-enum { SCHEMA_MAX_DEPTH = 16, SCHEMA_MAX_LEAVES = 2000 };
+enum {
+    SCHEMA_MAX_DEPTH = 16, // Structs, lists and maps inside each other, the root aside.
+    SCHEMA_MAX_LEAVES = 2000,
+    DECIMAL_MAX_PRECISION = 38,
+    FIXED_MAX_LENGTH = 1 << 20,
+};
 
 typedef enum {
     TYPE_BOOLEAN,
@@ -106,13 +111,18 @@ const field *schema_find_path(const schema *s, const char *path); // Null if the
 schema *schema_copy(const schema *from, arena *mem);
 
 // A finished copy with just the given fields, all that is inside them, and the structs above them.
+// ST_NOT_FOUND for an id that `from` lacks.
 MUST_USE status schema_select(const schema *from, const int32_t *ids, size_t id_count, arena *mem,
                               const schema **out, error *err);
 
-bool type_is_nested(type_kind kind); // Struct, list, map or variant.
+bool type_is_nested(type_kind kind);   // Struct, list, map or variant.
+bool type_holds_bytes(type_kind kind); // Whether its datums use `bytes`.
 bool type_equal(data_type a, data_type b);
 const char *type_name(data_type type, arena *mem); // As Iceberg writes it: "decimal(9, 2)".
 MUST_USE status type_parse(const char *name, arena *mem, data_type *out, error *err); // Primitives.
+size_t decimal_stored_bytes(int32_t precision); // The fewest that hold every value.
+
+extern const char *const geography_algorithms[]; // In Parquet's order, and then a null.
 
 // Iceberg's order: null first, -0.0 before 0.0, NaN last, bytes unsigned.
 int datum_compare(type_kind kind, datum a, datum b);
