@@ -69,22 +69,26 @@ void batch_release(batch *b) {
     *b = (batch){0};
 }
 
+size_t column_size_bytes(const column *c) {
+    size_t offset_bytes = c->width ? 0 : c->value_count * sizeof(uint32_t);
+    return c->def_levels.len + c->rep_levels.len + c->values.len + offset_bytes;
+}
+
+size_t column_held_bytes(const column *c) {
+    return c->def_levels.cap + c->rep_levels.cap + c->values.cap + c->offsets.cap;
+}
+
 size_t batch_size_bytes(const batch *b) {
     size_t total = 0;
-    for (size_t i = 0; i < column_count(b); i++) {
-        const column *c = &b->columns[i];
-        total += c->def_levels.len + c->rep_levels.len + c->values.len;
-        total += c->width ? 0 : c->value_count * sizeof(uint32_t);
-    }
+    for (size_t i = 0; i < column_count(b); i++)
+        total += column_size_bytes(&b->columns[i]);
     return total;
 }
 
 size_t batch_held_bytes(const batch *b) {
     size_t total = 0;
-    for (size_t i = 0; i < column_count(b); i++) {
-        const column *c = &b->columns[i];
-        total += sizeof *c + c->def_levels.cap + c->rep_levels.cap + c->values.cap + c->offsets.cap;
-    }
+    for (size_t i = 0; i < column_count(b); i++)
+        total += sizeof(column) + column_held_bytes(&b->columns[i]);
     return total;
 }
 
@@ -127,7 +131,7 @@ void column_skip_rows(column_cursor *at, size_t row_count) {
     at->entry += entries;
 }
 
-static void append_values(column *to, const column *from, size_t first, size_t count) {
+void column_append_values(column *to, const column *from, size_t first, size_t count) {
     to->value_count += count;
     if (count == 0)
         return;
@@ -145,8 +149,7 @@ static void append_values(column *to, const column *from, size_t first, size_t c
                   slice_of(from->values.ptr + offsets[0], offsets[count] - offsets[0]));
 }
 
-// Copies the next rows at `at`, and moves past them.
-static void append_next_rows(column *to, column_cursor *at, size_t row_count) {
+void column_append_next_rows(column *to, column_cursor *at, size_t row_count) {
     const column *from = at->source;
     column_cursor start = *at;
     column_skip_rows(at, row_count);
@@ -156,7 +159,7 @@ static void append_next_rows(column *to, column_cursor *at, size_t row_count) {
     if (from->leaf->rep_level > 0)
         buffer_append(&to->rep_levels, slice_of(from->rep_levels.ptr + start.entry, entries));
     to->entry_count += entries;
-    append_values(to, from, start.value, at->value - start.value);
+    column_append_values(to, from, start.value, at->value - start.value);
 }
 
 void batch_append_range(batch *to, const batch *from, size_t first_row, size_t row_count) {
@@ -164,7 +167,7 @@ void batch_append_range(batch *to, const batch *from, size_t first_row, size_t r
     for (size_t i = 0; i < column_count(from) && row_count > 0; i++) {
         column_cursor at = {.source = &from->columns[i]};
         column_skip_rows(&at, first_row);
-        append_next_rows(&to->columns[i], &at, row_count);
+        column_append_next_rows(&to->columns[i], &at, row_count);
     }
     to->row_count += row_count;
 }
@@ -178,7 +181,7 @@ static void append_ascending(column *to, const column *from, const uint32_t *row
         while (i + run < count && rows[i + run] == rows[i] + run)
             run++;
         column_skip_rows(&at, rows[i] - next_row);
-        append_next_rows(to, &at, run);
+        column_append_next_rows(to, &at, run);
         next_row = rows[i] + run;
         i += run;
     }
@@ -195,7 +198,7 @@ static void append_scattered(column *to, const column *from, size_t from_rows, c
     }
     for (size_t i = 0; i < count; i++) {
         at = starts[rows[i]];
-        append_next_rows(to, &at, 1);
+        column_append_next_rows(to, &at, 1);
     }
 }
 

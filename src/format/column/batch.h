@@ -47,6 +47,8 @@ size_t column_width(data_type type);
 void column_init(column *c, const field *leaf); // For a column outside any batch.
 void column_clear(column *c);
 void column_release(column *c);
+size_t column_size_bytes(const column *c);
+size_t column_held_bytes(const column *c);
 
 static inline const uint32_t *column_offsets(const column *c) {
     return (const uint32_t *)c->offsets.ptr;
@@ -57,6 +59,7 @@ size_t levels_count(const uint8_t *levels, size_t count, uint8_t level); // Thos
 // Appends one entry. `value` is used only if `def_level` is the leaf's own.
 void column_append(column *c, uint8_t rep_level, uint8_t def_level, datum value);
 void column_append_value(column *c, datum value); // The value alone; the caller adds the entry.
+void column_append_values(column *to, const column *from, size_t first, size_t count);
 datum column_value(const column *c, size_t value_index); // Borrows from the column.
 
 // Reads a column's entries in order. Start with {.source = column}.
@@ -69,3 +72,4 @@ typedef struct {
 // The next entry's value, null if it has none. Outside lists and maps, entry n belongs to row n.
 datum column_next(column_cursor *at);
 void column_skip_rows(column_cursor *at, size_t row_count); // From the start of a row.
+void column_append_next_rows(column *to, column_cursor *at, size_t row_count); // And skips them.
