@@ -53,12 +53,11 @@ typedef struct {
 
 typedef struct parquet_writer parquet_writer;
 
-// Writes nothing yet. ST_UNSUPPORTED for another codec, or a schema that Parquet cannot store: one
-// with a struct that has no fields, or a list or map of nothing but `unknown`.
+// Writes nothing yet. ST_UNSUPPORTED for another codec, or for a struct that has no fields.
 MUST_USE status parquet_writer_open(const schema *s, const parquet_write_options *options,
                                     byte_sink to, parquet_writer **out, error *err);
 
-// `rows` has the same leaves as the writer's schema. Ends the row group whenever it is full.
+// `rows` has the same leaves as the writer's schema. Then ends the row group, if it is full.
 MUST_USE status parquet_writer_write(parquet_writer *w, const batch *rows, error *err);
 
 // Ends the row group now, if it has rows, and frees the memory that it held.
