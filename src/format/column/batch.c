@@ -162,6 +162,12 @@ void column_append_next_rows(column *to, column_cursor *at, size_t row_count) {
     column_append_values(to, from, start.value, at->value - start.value);
 }
 
+void batch_append_next(batch *to, column_cursor *at, size_t row_count) {
+    for (size_t i = 0; i < column_count(to) && row_count > 0; i++)
+        column_append_next_rows(&to->columns[i], &at[i], row_count);
+    to->row_count += row_count;
+}
+
 void batch_append_range(batch *to, const batch *from, size_t first_row, size_t row_count) {
     INVARIANT(first_row + row_count <= from->row_count);
     for (size_t i = 0; i < column_count(from) && row_count > 0; i++) {

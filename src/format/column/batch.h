@@ -73,3 +73,6 @@ typedef struct {
 datum column_next(column_cursor *at);
 void column_skip_rows(column_cursor *at, size_t row_count); // From the start of a row.
 void column_append_next_rows(column *to, column_cursor *at, size_t row_count); // And skips them.
+
+// The same for a whole batch, with a cursor for each of its leaves.
+void batch_append_next(batch *to, column_cursor *at, size_t row_count);
