@@ -176,9 +176,3 @@ size_t thrift_struct_list(thrift_reader *t) {
         cursor_fail(t->in);
     return t->in->failed ? 0 : count;
 }
-
-slice thrift_skip_struct(cursor *in) {
-    slice start = in->rest;
-    skip_value(in, THRIFT_STRUCT, 0);
-    return slice_take(start, start.len - in->rest.len);
-}

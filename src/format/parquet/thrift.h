@@ -59,4 +59,3 @@ thrift_reader thrift_struct(thrift_reader *t); // Read it to its end before goin
 
 // How many structs follow, each to be read to its end. Never more than there are bytes left.
 size_t thrift_struct_list(thrift_reader *t);
-slice thrift_skip_struct(cursor *in); // Returns its bytes.
