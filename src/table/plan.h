@@ -28,4 +28,10 @@ MUST_USE status scan_plan_open(const loaded_table *table, const snapshot *of, sc
 // Files come roughly oldest first. *out lives in `mem`.
 MUST_USE status scan_plan_next(scan_plan *plan, arena *mem, scan_task *out, bool *found,
                                error *err);
+
+const delete_vec *scan_plan_deletes(const scan_plan *plan); // All of the snapshot's delete files.
+
+// Makes a task for a file as if it were in the snapshot.
+MUST_USE status scan_plan_task(const scan_plan *plan, const manifest_entry *data, arena *mem,
+                               scan_task *out, error *err);
 void scan_plan_close(scan_plan **plan); // Clears *plan and accepts a null one.

@@ -63,6 +63,11 @@ data_file data_file_blank(void); // Zeroed, with NOT_GIVEN where that is allowed
 bool data_file_has_format(const data_file *f, const char *format);
 bool data_file_is_vector(const data_file *f);
 
+// Adds counts that came from files, which are never negative. The sum stops at INT64_MAX.
+static inline int64_t amount_add(int64_t a, int64_t b) {
+    return b > INT64_MAX - a ? INT64_MAX : a + b;
+}
+
 static inline bool metric_is_bound(metric_kind kind) {
     return kind == METRIC_LOWER_BOUNDS || kind == METRIC_UPPER_BOUNDS;
 }

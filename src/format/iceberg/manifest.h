@@ -17,6 +17,7 @@ typedef struct {
     int64_t data_sequence_number; // Decides which deletes apply.
     int64_t file_sequence_number; // Of the commit that added the file. Old writers omit it.
     data_file file;
+    const manifest_file *origin; // Where a reader found it.
 } manifest_entry;
 
 typedef struct {
