@@ -26,6 +26,9 @@ typedef struct {
     const json_t *properties;   // An object of strings, or null.
 } table_definition;
 
+// A new reference: those members of the REST specification's CreateTableRequest.
+json_t *table_definition_to_json(const table_definition *definition);
+
 typedef struct {
     const table_metadata *metadata;
     const char *metadata_location;

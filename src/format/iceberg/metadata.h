@@ -13,7 +13,11 @@
 #include "format/iceberg/schema_json.h"
 #include "format/iceberg/snapshot.h"
 
-enum { METADATA_MAX_BYTES = 50 << 20, NEWEST_FORMAT_VERSION = 3 };
+enum {
+    NEWEST_FORMAT_VERSION = 3,
+    METADATA_MAX_BYTES = 50 << 20,
+    METADATA_TREE_MAX_BYTES = 8 << 20, // Of what is parsed into a tree: the head, or a whole view.
+};
 
 typedef struct {
     int64_t timestamp_ms;
@@ -59,7 +63,12 @@ MUST_USE status metadata_parse(slice text, const char *name, arena *mem, const t
 // The same from a document, such as a REST catalog's reply.
 MUST_USE status metadata_from_json(const json_t *from, const char *name, arena *mem,
                                    const table_metadata **out, error *err);
+// Fills in all that follows from m->head and m->snapshots, and checks it. Fails with ST_INVALID.
+MUST_USE status metadata_index(table_metadata *m, arena *mem, error *err);
 void metadata_write(buffer *out, const table_metadata *m); // Appends.
+
+// ST_LIMIT if a file of this size, written from `m`, could not be read back. Null means a view.
+MUST_USE status metadata_check_size(const table_metadata *m, size_t file_bytes, error *err);
 
 // Each returns null if there is none.
 const schema *metadata_find_schema(const table_metadata *m, int32_t id);

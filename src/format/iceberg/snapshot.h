@@ -34,8 +34,10 @@ typedef struct {
     int64_t max_ref_age_ms;
 } snapshot_ref;
 
-// Both copy into `mem`, and fail with ST_INVALID.
+// These copy into `mem`, and fail with ST_INVALID.
 MUST_USE status snapshot_from_json(const json_t *from, arena *mem, snapshot *out, error *err);
+// For a caller that has the text already: leaves out->json empty.
+MUST_USE status snapshot_read_members(const json_t *from, arena *mem, snapshot *out, error *err);
 MUST_USE status snapshot_ref_from_json(const char *name, const json_t *from, arena *mem,
                                        snapshot_ref *out, error *err);
 
