@@ -2,19 +2,17 @@
  *
  * Each table owns a warehouse: a bucket of the object store, named "...--table-s3", that holds its
  * files and nothing else. The database holds only the location of its current metadata file.
+ * This header finds things; containers.h, entries.h and commits.h make, list and change them.
  *
- * Failure   ST_NOT_FOUND is of kind "NoSuchTableBucket", "NoSuchNamespace" or "NoSuchTable". A
- *           change to a service-managed table by anyone else is ST_INVALID, of kind "ManagedTable".
+ * Failure   ST_NOT_FOUND is of kind "NoSuchTableBucket", "NoSuchNamespace", "NoSuchTable" or
+ *           "NoSuchView". A change to a service-managed table by anyone else is ST_INVALID, of kind
+ *           "ManagedTable".
  * Memory    Results live in `mem`.
  * Threads   Any.
  */
 #pragma once
-#include "base/profile.h"
-#include "base/runtime.h"
-#include "store/meta/meta.h"
-#include "store/object/object_store.h"
-
-#define WAREHOUSE_SUFFIX "--table-s3"
+#include "access/access.h"
+#include "bucket/buckets.h"
 
 typedef struct catalog_service catalog_service;
 
@@ -24,6 +22,7 @@ typedef struct {
     const char *name;
     const char *arn;
     int64_t created_ms;
+    bool has_encryption_setting; // It can only be the default, but S3 Tables tells them apart.
 } table_bucket;
 
 typedef enum {
@@ -75,6 +74,8 @@ MUST_USE status table_bucket_arn_parse(const char *text, arena *mem, const char 
 MUST_USE status table_bucket_name_check(const char *name, error *err);
 MUST_USE status namespace_name_check(const char *name, error *err);
 MUST_USE status table_name_check(const char *name, error *err);
+// The wider rule for namespaces, tables and views in the REST catalog: capitals and hyphens too.
+MUST_USE status iceberg_name_check(const char *name, error *err);
 
 MUST_USE status catalog_get_bucket(catalog_service *catalog, const char *region, const char *name,
                                    arena *mem, table_bucket *out, error *err);
@@ -84,10 +85,16 @@ MUST_USE status catalog_get_table(catalog_service *catalog, const table_bucket *
                                   catalog_entry *out, error *err);
 MUST_USE status catalog_get_table_by_id(catalog_service *catalog, const char *id, arena *mem,
                                         catalog_entry *out, error *err);
+MUST_USE status catalog_get_view(catalog_service *catalog, const table_bucket *bucket,
+                                 const char *namespace_name, const char *name, arena *mem,
+                                 catalog_entry *out, error *err);
 
 // The table that a warehouse belongs to, which may be staged or dropped.
 MUST_USE status catalog_find_warehouse(catalog_service *catalog, const char *warehouse, arena *mem,
                                        catalog_entry *out, error *err);
+
+// A table as policies see it: its ARN, its bucket's, and the condition keys for its names.
+access_resource catalog_entry_resource(const catalog_entry *entry, arena *mem);
 
 // Makes every table that `manager` manages an ordinary one. Doing so twice is harmless.
 MUST_USE status catalog_release_tables(catalog_service *catalog, const char *manager, error *err);
