@@ -39,10 +39,6 @@ static status apply_to_view(const entry_commit *commit, int64_t now_ms, step *s,
     return OK;
 }
 
-static const char *stated_location(const entry_version *version) {
-    return version->table ? version->table->location : doc_text(version->view, "location");
-}
-
 static status prepare(catalog_service *catalog, table_writer_identity writer,
                       const entry_commit *commit, arena *mem, step *s, error *err) {
     *s = (step){.base.entry = commit->version.entry, .holder = cached_version_new(mem)};
@@ -52,8 +48,8 @@ static status prepare(catalog_service *catalog, table_writer_identity writer,
     s->next.entry = *entry;
     TRY((entry->is_view ? apply_to_view : apply_to_table)(commit, catalog_now_ms(catalog), s, err));
 
-    const char *location = stated_location(&s->next);
-    if (!text_equal(location, stated_location(&s->base)) &&
+    const char *location = version_stated_location(&s->next);
+    if (!text_equal(location, version_stated_location(&s->base)) &&
         !location_is_within(location, entry->location))
         return fail(err, ST_INVALID, "%s.%s cannot move to %s: its files must stay under %s.",
                     entry->namespace_name, entry->name, location, entry->location);

@@ -31,6 +31,11 @@ typedef struct {
 MUST_USE status catalog_load(catalog_service *catalog, entry_version *version, arena *mem,
                              error *err);
 
+// The same for a file that a client proposes: ST_INVALID if it is missing or damaged, or if it
+// places the table outside the entry's location.
+MUST_USE status catalog_inspect(catalog_service *catalog, entry_version *version, arena *mem,
+                                error *err);
+
 // `definition` is the REST specification's CreateTableRequest or CreateViewRequest. A table may
 // have none, and then has no metadata until catalog_set_metadata_location.
 MUST_USE status catalog_create(catalog_service *catalog, const new_entry *wanted,
@@ -58,9 +63,13 @@ typedef struct {
 MUST_USE status catalog_commit(catalog_service *catalog, table_writer_identity writer,
                                entry_commit *commits, size_t count, arena *mem, error *err);
 
+// The location that a table would own if this file, LOCATION/metadata/NAME, were registered.
+MUST_USE status location_of_metadata_file(const char *metadata_location, arena *mem,
+                                          const char **out, error *err);
+
 // Gives a name to metadata that exists already, in the warehouse of a table that was dropped from
 // the same bucket, or in a general purpose bucket. A location that overlaps another table's is
-// ST_INVALID. The caller must first have checked that its client may use those files.
+// ST_INVALID. The caller must first have checked that its client may use all of that location.
 MUST_USE status catalog_register(catalog_service *catalog, const new_entry *wanted,
                                  const char *metadata_location, arena *mem, entry_version *out,
                                  error *err);

@@ -29,10 +29,9 @@ typedef struct {
     const char *next; // Null on the last page.
 } namespace_page;
 
-// `tags` may be null.
-MUST_USE status catalog_create_bucket(catalog_service *catalog, const char *region,
-                                      const char *name, const json_t *tags, arena *mem,
-                                      table_bucket *out, error *err);
+// Fills in the id, the ARN and the time of *bucket. `tags` may be null.
+MUST_USE status catalog_create_bucket(catalog_service *catalog, table_bucket *bucket,
+                                      const json_t *tags, arena *mem, error *err);
 MUST_USE status catalog_list_buckets(catalog_service *catalog, const char *region,
                                      page_request request, arena *mem, table_bucket_page *out,
                                      error *err);

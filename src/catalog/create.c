@@ -165,20 +165,29 @@ static status check_name_is_free(catalog_service *catalog, catalog_entry *entry,
     return entry_check_name(txn, entry, mem, err);
 }
 
-// Reads the file, and settles the entry's location from what it says.
-static status inspect(catalog_service *catalog, const char *metadata_location, const char *bucket,
-                      arena *mem, entry_version *version, error *err) {
-    status read = version_read(catalog, metadata_location, mem, version, err);
+status location_of_metadata_file(const char *metadata_location, arena *mem, const char **out,
+                                 error *err) {
+    slice path = slice_text(metadata_location);
+    while (path.len > 0 && !slice_ends_with(path, SLICE("/")))
+        path.len--;
+    slice folder = SLICE("/metadata/");
+    *out = arena_text(mem,
+                      slice_take(path, slice_ends_with(path, folder) ? path.len - folder.len : 0));
+    if (!text_starts_with(*out, "s3://") || !location_is_within(metadata_location, "s3:/"))
+        return fail(err, ST_INVALID, "%s is not of the form s3://BUCKET/.../metadata/FILE.",
+                    metadata_location);
+    return OK;
+}
+
+status catalog_inspect(catalog_service *catalog, entry_version *version, arena *mem, error *err) {
+    const char *location = version->entry.location;
+    const char *file_location = version->entry.metadata_location;
+    status read = version_read(catalog, file_location, mem, version, err);
     TRY(read.code == ST_CORRUPT ? (status){ST_INVALID} : read);
-    const char *location = version->table ? version->table->location
-                                          : location_trim(doc_text(version->view, "location"), mem);
-    if (!location_is_within(location, arena_format(mem, "s3://%s", bucket)) ||
-        !location_is_within(metadata_location, location))
-        return fail(err, ST_INVALID, "%s is not inside the s3:// location that it names, %s.",
-                    metadata_location, location);
-    if (!version->entry.warehouse)
-        version->entry.location = location;
-    version->entry.metadata_location = metadata_location;
+    const char *stated = location_trim(version_stated_location(version), mem);
+    if (!location_is_within(stated, location))
+        return fail(err, ST_INVALID, "%s says that its files are in %s, which is outside %s.",
+                    file_location, stated, location);
     return OK;
 }
 
@@ -188,11 +197,13 @@ status catalog_register(catalog_service *catalog, const new_entry *wanted,
     catalog_entry *entry = &out->entry;
     object_name name;
     TRY(check_name_is_free(catalog, entry, mem, err));
-    TRY(object_name_parse(metadata_location, mem, &name, err));
+    TRY(location_of_metadata_file(metadata_location, mem, &entry->location, err));
+    TRY(object_name_parse(entry->location, mem, &name, err));
     entry->warehouse = NULL;
     if (text_ends_with(name.bucket, WAREHOUSE_SUFFIX))
         TRY(adopt_warehouse(catalog, wanted, name.bucket, mem, entry, err));
-    TRY(inspect(catalog, metadata_location, name.bucket, mem, out, err));
+    entry->metadata_location = metadata_location;
+    TRY(catalog_inspect(catalog, out, mem, err));
 
     SCOPED(meta_end) meta_txn *txn = NULL;
     TRY(meta_begin_write(catalog->meta, &txn, err));

@@ -84,8 +84,7 @@ status catalog_rename(catalog_service *catalog, const catalog_entry *entry,
     return meta_commit(txn, err);
 }
 
-status catalog_set_metadata_location(catalog_service *catalog, const catalog_entry *entry,
-                                     const char *version_token, const char *location, error *err) {
+status entry_check_metadata_location(const catalog_entry *entry, const char *location, error *err) {
     // In a general purpose bucket, the right to change a table is not the right to read any file.
     if (!entry->warehouse)
         return fail(err, ST_INVALID,
@@ -97,6 +96,12 @@ status catalog_set_metadata_location(catalog_service *catalog, const catalog_ent
                     "The specified metadata location is not valid. It must be a .metadata.json "
                     "file under %s/.",
                     entry->location);
+    return OK;
+}
+
+status catalog_set_metadata_location(catalog_service *catalog, const catalog_entry *entry,
+                                     const char *version_token, const char *location, error *err) {
+    TRY(entry_check_metadata_location(entry, location, err));
     SCOPED(arena_release) arena mem = {0};
     SCOPED(meta_end) meta_txn *txn = NULL;
     catalog_entry current = *entry;

@@ -27,6 +27,10 @@ MUST_USE status catalog_rename(catalog_service *catalog, const catalog_entry *en
                                const char *version_token, const char *new_namespace,
                                const char *new_name, error *err);
 
+// ST_INVALID unless catalog_set_metadata_location would take this location.
+MUST_USE status entry_check_metadata_location(const catalog_entry *entry, const char *location,
+                                              error *err);
+
 // Points the table at another metadata file inside its warehouse, which need not exist yet.
 MUST_USE status catalog_set_metadata_location(catalog_service *catalog, const catalog_entry *entry,
                                               const char *version_token, const char *location,

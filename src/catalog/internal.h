@@ -76,6 +76,7 @@ MUST_USE status version_write(catalog_service *catalog, entry_version *version, 
 void version_publish(catalog_service *catalog, const entry_version *version,
                      cached_version *holder);
 
+const char *version_stated_location(const entry_version *version); // Null without metadata.
 void warn_about_schema(const catalog_service *catalog, const entry_version *version);
 
 // Empties the warehouses of entries that are purging: see purge.c.

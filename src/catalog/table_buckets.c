@@ -46,31 +46,30 @@ status catalog_get_bucket(catalog_service *catalog, const char *region, const ch
     return OK;
 }
 
-status catalog_create_bucket(catalog_service *catalog, const char *region, const char *name,
-                             const json_t *tags, arena *mem, table_bucket *out, error *err) {
-    *out = (table_bucket){
-        .id = arena_copy_text(mem, uuid_random().text),
-        .region = region,
-        .name = name,
-        .created_ms = catalog_now_ms(catalog),
-    };
-    out->arn = table_bucket_arn(catalog, out, mem);
+status catalog_create_bucket(catalog_service *catalog, table_bucket *bucket, const json_t *tags,
+                             arena *mem, error *err) {
+    bucket->id = arena_copy_text(mem, uuid_random().text);
+    bucket->arn = table_bucket_arn(catalog, bucket, mem);
+    bucket->created_ms = catalog_now_ms(catalog);
 
     SCOPED(meta_end) meta_txn *txn = NULL;
     TRY(meta_begin_write(catalog->meta, &txn, err));
     status inserted = meta_run(txn,
-                               SQL("INSERT INTO table_buckets VALUES ($1, $2, $3, $4, 0)", out->id,
-                                   region, name, out->created_ms),
+                               SQL("INSERT INTO table_buckets VALUES ($1, $2, $3, $4, $5)",
+                                   bucket->id, bucket->region, bucket->name, bucket->created_ms,
+                                   bucket->has_encryption_setting),
                                err);
     if (inserted.code == ST_EXISTS)
         return fail(err, ST_EXISTS,
-                    "The bucket that you tried to create already exists, and you own it: %s", name);
+                    "The bucket that you tried to create already exists, and you own it: %s",
+                    bucket->name);
     TRY(inserted);
     int64_t count;
-    TRY(meta_query_int(txn, SQL("SELECT count(*) FROM table_buckets WHERE region = $1", region),
+    TRY(meta_query_int(txn,
+                       SQL("SELECT count(*) FROM table_buckets WHERE region = $1", bucket->region),
                        &count, err));
     TRY(profile_check_quota(catalog->account, QUOTA_TABLE_BUCKETS, count, err));
-    TRY(tags_put(txn, out->arn, tags, err));
+    TRY(tags_put(txn, bucket->arn, tags, err));
     return meta_commit(txn, err);
 }
 

@@ -127,6 +127,10 @@ void version_publish(catalog_service *catalog, const entry_version *version,
     version_cache_put(&catalog->cache, entry->id, entry->metadata_location, etag, holder);
 }
 
+const char *version_stated_location(const entry_version *version) {
+    return version->table ? version->table->location : doc_text(version->view, "location");
+}
+
 void warn_about_schema(const catalog_service *catalog, const entry_version *version) {
     SCOPED(arena_release) arena mem = {0};
     const char *warning = version->table ? schema_warning(version->table->schema, &mem) : NULL;
