@@ -20,3 +20,5 @@ MUST_USE status credentials_get(credentials *c, arena *mem, aws_keys *out, error
 
 // For when a server calls the keys expired. False if no others can be had.
 bool credentials_invalidate(credentials *c);
+
+aws_keys aws_keys_copy(const aws_keys *keys, arena *mem);

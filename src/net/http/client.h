@@ -1,7 +1,7 @@
 /* client.h: outbound HTTP, with signing, kept-alive connections, and retries that back off.
  *
- * Proxies come from http_proxy, https_proxy and no_proxy. Redirects are never followed. libcurl is
- * loaded by the first request, so a process that makes none pays nothing for it.
+ * Proxies come from http_proxy, https_proxy and no_proxy, and are not used for loopback. Redirects
+ * are never followed. libcurl is loaded by the first request, so a process that makes none pays nothing for it.
  *
  * Failure   An answer with any status code is success here. Without an answer: ST_UNAVAILABLE if
  *           the request changed nothing, else ST_UNKNOWN_OUTCOME. ST_LIMIT for too long an answer.
@@ -50,6 +50,7 @@ typedef struct {
     int status_code;
     http_pairs headers; // Names in lower case.
     buffer body;
+    bool is_repeat; // An earlier attempt may have taken effect.
 } http_response;
 
 // *out starts zeroed, and needs releasing whatever the result.
@@ -64,6 +65,8 @@ static inline bool http_succeeded(const http_response *response) {
 // The name of the error in an AWS (JSON or XML), Iceberg or OAuth2 answer. Empty if it has none.
 const char *http_error_name(http_response *response);
 
+bool http_is_throttling(http_response *response);
+
 // Turns an answer that is not a success into a failure, with the server's own message.
 MUST_USE status http_check(http_response *response, error *err);
 
@@ -75,3 +78,11 @@ typedef struct {
 } http_url;
 
 MUST_USE status http_url_parse(const char *text, arena *mem, http_url *out, error *err);
+bool http_url_is_loopback(const http_url *url);
+const char *http_url_base(arena *mem, const char *text); // Without slashes at the end.
+
+// Appends NAME=VALUE to a query or a form, escaped and after any "&" needed. Null appends nothing.
+void http_append_parameter(buffer *out, const char *name, const char *value);
+
+// AWS_ENDPOINT_URL_<SERVICE>, else AWS_ENDPOINT_URL, else AWS's own address of the service.
+const char *aws_endpoint(arena *mem, const char *service, const char *region);
