@@ -1,0 +1,93 @@
+#include "cli/server_connection.h"
+
+#include "cli/data_directory.h"
+#include "net/aws_profiles.h"
+#include "net/credential_chain.h"
+
+const flag connection_flags[] = {
+    {"endpoint", "URL", "The server's address; or set AWS_ENDPOINT_URL"},
+    {"region", "REGION", "The region to sign for; or set AWS_REGION"},
+    {"data", "DIR", "With no endpoint, find the server and its keys in this folder", "./calve-data"},
+    {0},
+};
+
+static void close_client(void *object) {
+    http_client *client = object;
+    http_client_close(&client);
+}
+
+static void close_keys(void *object) {
+    credentials *keys = object;
+    credentials_close(&keys);
+}
+
+status server_connect_elsewhere(invocation *in, server_connection *out, error *err) {
+    *out = (server_connection){.http = http_client_open(NULL), .region = flag_text(in, "region")};
+    arena_defer(&in->mem, close_client, out->http);
+    out->keys = credentials_default_chain(out->http);
+    arena_defer(&in->mem, close_keys, out->keys);
+    return out->region ? OK : aws_default_region(&in->mem, &out->region, err);
+}
+
+static status use_root_keys(invocation *in, server_connection *out, error *err) {
+    access_keys root;
+    TRY(data_directory_root_keys(in->rt->fs, flag_text(in, "data"), false, &in->mem, &root, err));
+    out->keys = credentials_fixed(&(aws_keys){root.access_key_id, root.secret_access_key});
+    arena_defer(&in->mem, close_keys, out->keys);
+    return OK;
+}
+
+status server_connect(invocation *in, server_connection *out, error *err) {
+    TRY(server_connect_elsewhere(in, out, err));
+    const char *folder = flag_text(in, "data");
+    const char *local_url = NULL;
+    status found = data_directory_endpoint(in->rt->fs, folder, &in->mem, &local_url, err);
+    const char *given = flag_text(in, "endpoint") ?: aws_variable("AWS_ENDPOINT_URL");
+    if (!given && found.code == ST_NOT_FOUND)
+        return fail(err, ST_NOT_FOUND,
+                    "no server has run in %s: start one with `calve serve`, or give its --data or "
+                    "its --endpoint",
+                    folder);
+    if (!given)
+        TRY(found);
+    out->endpoint = http_url_base(&in->mem, given ?: local_url);
+    bool is_local = succeeded(found) && text_equal(out->endpoint, local_url);
+    if (given && (!is_local || environment_names_credentials()))
+        return OK;
+    // A server that was given its root keys has not stored them, which leaves the chain.
+    status result = use_root_keys(in, out, err);
+    return result.code == ST_NOT_FOUND && environment_names_credentials() ? OK : result;
+}
+
+static http_pairs request_headers(const server_request *request, arena *mem) {
+    http_pairs headers = {0};
+    const char *type = request->target ? "application/x-amz-json-1.1" : "application/json";
+    if (request->target)
+        VEC_PUSH_IN(mem, &headers, (http_pair){"x-amz-target", request->target});
+    if (request->target || request->input)
+        VEC_PUSH_IN(mem, &headers, (http_pair){"content-type", type});
+    return headers;
+}
+
+status server_call(const server_connection *to, const server_request *request, arena *mem,
+                   json_t **output, error *err) {
+    SCOPED(arena_release) arena scratch = {0};
+    const char *no_input = request->target ? "{}" : "";
+    http_request message = {
+        .method = request->method ?: "POST",
+        .url = arena_format(&scratch, "%s%s", to->endpoint, request->path ?: "/"),
+        .headers = request_headers(request, &scratch),
+        .body = slice_text(request->input ? doc_dump(&scratch, request->input) : no_input),
+        .signing = {to->keys, to->region, request->signing_name ?: "calve"},
+        .is_repeatable = request->is_repeatable,
+        .patience_ms = request->patience_ms,
+    };
+    SCOPED(http_response_release) http_response response = {0};
+    TRY(http_send(to->http, &message, &response, err));
+    TRY(http_check(&response, err));
+    if (!output)
+        return OK;
+    slice answer = response.body.len ? buffer_view(&response.body) : SLICE("{}");
+    TRY_IN(doc_parse(answer, mem, output, err), err, "the answer from %s", to->endpoint);
+    return OK;
+}

@@ -1,0 +1,42 @@
+/* server_connection.h: how a client command finds a Calve server, and calls it.
+ *
+ * The server is at --endpoint or AWS_ENDPOINT_URL, and the keys come from the AWS chain. With no
+ * endpoint set, the address and the root keys both come from the data directory.
+ *
+ * Failure   A refusal carries the server's own message, and the status that http_check gives it.
+ * Memory    A connection lasts as long as its invocation.
+ * Threads   Any may make calls.
+ */
+#pragma once
+#include "base/document.h"
+#include "cli/command.h"
+#include "net/http/client.h"
+
+extern const flag connection_flags[]; // --endpoint, --region, --data
+
+typedef struct {
+    http_client *http;
+    credentials *keys;
+    const char *endpoint;
+    const char *region;
+} server_connection;
+
+// Sends nothing yet.
+MUST_USE status server_connect(invocation *in, server_connection *out, error *err);
+
+// The same for a peer that is not a Calve server: it finds the keys and the region, and no endpoint.
+MUST_USE status server_connect_elsewhere(invocation *in, server_connection *out, error *err);
+
+typedef struct {
+    const char *signing_name; // Null means "calve", for the routes under /_calve/v1/.
+    const char *method;       // Null means POST.
+    const char *path;         // Escaped, with any query. Null means "/".
+    const char *target;       // For AWS's JSON protocol: "Kinesis_20131202.ListStreams".
+    const json_t *input;      // May be null.
+    bool is_repeatable;       // These two as in http_request.
+    int64_t patience_ms;
+} server_request;
+
+// *output, held by `mem`, is an empty object if the answer has no body. `output` may be null.
+MUST_USE status server_call(const server_connection *to, const server_request *request, arena *mem,
+                            json_t **output, error *err);

@@ -1,0 +1,21 @@
+/* s3.h: the Objects interface over S3, or any store that speaks its protocol.
+ *
+ * Reads and writes use only the calls and headers that the warehouses of S3 Tables allow. A bucket
+ * goes in the host name on AWS, and in the path elsewhere.
+ *
+ * Memory    A writer holds up to S3_PART_BYTES, and a reader up to 256 KiB.
+ */
+#pragma once
+#include "net/http/client.h"
+#include "store/object/object_store.h"
+
+enum { S3_PART_BYTES = 8 << 20 };
+
+typedef struct {
+    http_client *http;    // Outlives the store.
+    credentials *keys;    // Outlive the store. Null sends requests unsigned.
+    const char *endpoint; // Null for aws_endpoint's choice.
+    const char *region;
+} s3_options;
+
+MUST_USE status objects_open_s3(const s3_options *options, object_store **out, error *err);
