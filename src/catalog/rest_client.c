@@ -167,7 +167,8 @@ static status commit(catalog_client *client, table_name name, table_change chang
     doc_set(body, "requirements", json_deep_copy(change.requirements) ?: json_array());
     doc_set(body, "updates", json_deep_copy(change.updates) ?: json_array());
     json_t *reply;
-    TRY(rest_send(c, &(rest_call){"POST", table_path(&scratch, name), body}, &scratch, &reply, err));
+    TRY(rest_send(c, &(rest_call){"POST", table_path(&scratch, name), body}, &scratch, &reply,
+                  err));
     // Any other failure would tell the caller that its files are unused.
     if (failed(read_committed(c, reply, name, mem, out, err)))
         return fail(err, ST_UNKNOWN_OUTCOME, "cannot read the catalog's answer to a commit: %s",

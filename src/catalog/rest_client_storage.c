@@ -79,7 +79,8 @@ static status fetch_vended_keys(void *context, arena *mem, aws_keys *out, error 
     }
     json_t *reply;
     rest_call call = {"GET", copy_path(storage, mem)};
-    TRY_IN(rest_send(storage->client, &call, mem, &reply, err), err, "cannot renew the table's keys");
+    TRY_IN(rest_send(storage->client, &call, mem, &reply, err), err,
+           "cannot renew the table's keys");
     *out = vended_keys(storage->client, reply);
     if (!out->key_id || !text_equal(table_uuid(reply), storage->uuid))
         return fail(err, ST_DENIED, "the catalog no longer gives keys for the table's files");

@@ -7,7 +7,8 @@
 const flag connection_flags[] = {
     {"endpoint", "URL", "The server's address; or set AWS_ENDPOINT_URL"},
     {"region", "REGION", "The region to sign for; or set AWS_REGION"},
-    {"data", "DIR", "With no endpoint, find the server and its keys in this folder", "./calve-data"},
+    {"data", "DIR", "With no endpoint, find the server and its keys in this folder",
+     "./calve-data"},
     {0},
 };
 

@@ -24,7 +24,8 @@ typedef struct {
 // Sends nothing yet.
 MUST_USE status server_connect(invocation *in, server_connection *out, error *err);
 
-// The same for a peer that is not a Calve server: it finds the keys and the region, and no endpoint.
+// The same for a peer that is not a Calve server: it finds the keys and the region, and no
+// endpoint.
 MUST_USE status server_connect_elsewhere(invocation *in, server_connection *out, error *err);
 
 typedef struct {

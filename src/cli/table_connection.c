@@ -47,7 +47,8 @@ static status choose_auth(invocation *in, rest_client_options *options, error *e
     const char *given = flag_text(in, "catalog-auth");
     int kind = text_index(kinds, given ?: kinds[has_oauth ? CATALOG_AUTH_OAUTH2 : options->auth]);
     if (kind < 0)
-        return fail(err, ST_INVALID, "--catalog-auth must be sigv4, oauth2 or none, not '%s'", given);
+        return fail(err, ST_INVALID, "--catalog-auth must be sigv4, oauth2 or none, not '%s'",
+                    given);
     if (has_oauth != (kind == CATALOG_AUTH_OAUTH2))
         return fail(err, ST_INVALID,
                     "--catalog-auth oauth2 goes together with --oauth-token or --oauth-client");
@@ -83,8 +84,9 @@ static status locate_catalog(invocation *in, slice *operand, rest_client_options
     const char *uri = flag_text(in, "catalog");
     const char *warehouse = flag_text(in, "warehouse");
     if ((bucket_arn && uri) || (warehouse && !uri))
-        return fail(err, ST_INVALID, "give either --catalog, with its --warehouse, or "
-                                     "--table-bucket-arn");
+        return fail(err, ST_INVALID,
+                    "give either --catalog, with its --warehouse, or "
+                    "--table-bucket-arn");
     server_connection to;
     TRY(bucket_arn || uri ? server_connect_elsewhere(in, &to, err) : server_connect(in, &to, err));
     *options = (rest_client_options){

@@ -99,7 +99,8 @@ static status from_profile(const key_search *search, const char *name, int depth
     return OK;
 }
 
-static status from_web_identity(key_fetch fetch, const char *token_path, aws_keys *out, error *err) {
+static status from_web_identity(key_fetch fetch, const char *token_path, aws_keys *out,
+                                error *err) {
     role_request role = {aws_variable("AWS_ROLE_ARN"), aws_variable("AWS_ROLE_SESSION_NAME")};
     if (!role.arn)
         return fail(err, ST_UNAUTHENTICATED, "AWS_WEB_IDENTITY_TOKEN_FILE needs AWS_ROLE_ARN too");

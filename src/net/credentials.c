@@ -1,5 +1,6 @@
 #include "net/credentials.h"
 
+#include "base/bytes.h"
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/sync.h"

@@ -67,7 +67,8 @@ static status assume_role(key_fetch fetch, const role_request *role, credentials
     http_append_parameter(&form, "Version", "2011-06-15");
     http_append_parameter(&form, "RoleArn", role->arn);
     http_append_parameter(&form, "RoleSessionName",
-                          role->session_name ?: arena_format(mem, "calve-%" PRId64, system_time_ms()));
+                          role->session_name
+                              ?: arena_format(mem, "calve-%" PRId64, system_time_ms()));
     http_append_parameter(&form, "ExternalId", role->external_id);
     http_append_parameter(&form, "DurationSeconds", role->duration_seconds);
     http_append_parameter(&form, "WebIdentityToken", token);
@@ -180,7 +181,8 @@ status container_endpoint_check(const char *address, error *err) {
     TRY(http_url_parse(address, &mem, &url, err));
     if (url.is_tls || http_url_is_loopback(&url) || text_index(agents, url.host) >= 0)
         return OK;
-    return fail(err, ST_INVALID, "%s must use https, or be a loopback, ECS or EKS address", address);
+    return fail(err, ST_INVALID, "%s must use https, or be a loopback, ECS or EKS address",
+                address);
 }
 
 static status ask_container(key_fetch fetch, aws_keys *out, error *err) {
@@ -213,7 +215,8 @@ status keys_from_container(key_fetch fetch, aws_keys *out, error *err) {
 
 static status ask_instance(key_fetch fetch, const char *method, const char *path, http_pair header,
                            const char **answer, error *err) {
-    const char *base = aws_variable("AWS_EC2_METADATA_SERVICE_ENDPOINT") ?: "http://169.254.169.254";
+    const char *base =
+        aws_variable("AWS_EC2_METADATA_SERVICE_ENDPOINT") ?: "http://169.254.169.254";
     http_request request = {
         .method = method,
         .url = arena_format(fetch.mem, "%s/latest/%s", http_url_base(fetch.mem, base), path),
@@ -236,7 +239,8 @@ status keys_from_instance(key_fetch fetch, aws_keys *out, error *err) {
     const char *answer;
     TRY(ask_instance(fetch, "PUT", "api/token", lifetime, &token.value, err));
     TRY(ask_instance(fetch, "GET", roles, token, &role, err));
-    TRY(ask_instance(fetch, "GET", arena_format(fetch.mem, "%s%s", roles, role), token, &answer, err));
+    TRY(ask_instance(fetch, "GET", arena_format(fetch.mem, "%s%s", roles, role), token, &answer,
+                     err));
     TRY_IN(keys_from_json(slice_text(answer), fetch.mem, out, err), err, "instance metadata");
     return OK;
 }

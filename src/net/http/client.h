@@ -1,7 +1,8 @@
 /* client.h: outbound HTTP, with signing, kept-alive connections, and retries that back off.
  *
  * Proxies come from http_proxy, https_proxy and no_proxy, and are not used for loopback. Redirects
- * are never followed. libcurl is loaded by the first request, so a process that makes none pays nothing for it.
+ * are never followed. libcurl is loaded by the first request, so a process that makes none pays
+ * nothing for it.
  *
  * Failure   An answer with any status code is success here. Without an answer: ST_UNAVAILABLE if
  *           the request changed nothing, else ST_UNKNOWN_OUTCOME. ST_LIMIT for too long an answer.

@@ -16,8 +16,8 @@ status http_url_parse(const char *text, arena *mem, http_url *out, error *err) {
     slice rest = slice_text(text);
     out->is_tls = slice_skip_prefix(&rest, SLICE("https://"));
     if (!out->is_tls && !slice_skip_prefix(&rest, SLICE("http://")))
-        return fail(err, ST_INVALID, "'%s' is not an address: it must start with http:// or https://",
-                    text);
+        return fail(err, ST_INVALID,
+                    "'%s' is not an address: it must start with http:// or https://", text);
     slice before_query = slice_cut(&rest, '?');
     slice host = slice_take(before_query, slice_find_byte(before_query, '/'));
     slice path = slice_drop(before_query, host.len);

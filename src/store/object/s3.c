@@ -1,4 +1,5 @@
 #include "base/base64.h"
+#include "base/bytes.h"
 #include "base/calendar.h"
 #include "base/encoding.h"
 #include "base/memory.h"
@@ -26,7 +27,8 @@ static bool fits_in_host_name(const char *bucket) {
 
 static void append_url(buffer *out, const s3_store *store, const s3_call *call) {
     const http_url *base = &store->endpoint_parts;
-    if (base->is_tls && strstr(base->host, ".amazonaws.com") && fits_in_host_name(call->name.bucket)) {
+    if (base->is_tls && strstr(base->host, ".amazonaws.com") &&
+        fits_in_host_name(call->name.bucket)) {
         buffer_format(out, "https://%s.%s", call->name.bucket, base->host);
     } else {
         buffer_format(out, "%s/", store->endpoint);
@@ -133,7 +135,8 @@ static status fetch_range(const s3_reader *r, uint64_t offset, size_t count, buf
     status result = s3_send(r->store, &call, &response, err);
     const char *etag = unquote(&mem, http_find(&response.headers, "etag"));
     if (response.status_code == 416 || (succeeded(result) && !text_equal(etag, r->base.info.etag)))
-        return fail(err, ST_CONFLICT, "%s was replaced while it was being read", r->base.source.name);
+        return fail(err, ST_CONFLICT, "%s was replaced while it was being read",
+                    r->base.source.name);
     TRY(result);
     if (response.body.len != count)
         return fail(err, ST_UNAVAILABLE, "the store sent %zu bytes for %s of %s", response.body.len,
@@ -149,15 +152,16 @@ static status read_range(void *reader, uint64_t offset, size_t count, buffer *ou
     if (before_tail)
         TRY(fetch_range(r, offset, before_tail, out, err));
     if (count > before_tail)
-        buffer_append(out, slice_of(r->tail.ptr + (offset + before_tail - tail_start),
-                                    count - before_tail));
+        buffer_append(
+            out, slice_of(r->tail.ptr + (offset + before_tail - tail_start), count - before_tail));
     return OK;
 }
 
 static status fetch_tail(object_store *store, s3_reader *r, error *err) {
     http_pair range = {"range", arena_format(&r->mem, "bytes=-%d", TAIL_BYTES)};
     SCOPED(http_response_release) http_response response = {0};
-    status result = s3_send(r->store, &(s3_call){"GET", r->name, NULL, {&range, 1}}, &response, err);
+    status result =
+        s3_send(r->store, &(s3_call){"GET", r->name, NULL, {&range, 1}}, &response, err);
     if (response.status_code == 416) // Some stores say so of an empty object.
         return s3_head(store, r->name, &r->mem, &r->base.info, err);
     TRY(result);
@@ -177,7 +181,8 @@ static status s3_open(object_store *store, object_name name, object_reader **out
     s3_reader *r = NEW(s3_reader);
     r->base.backend = store->backend;
     r->store = (s3_store *)store;
-    r->name = (object_name){arena_copy_text(&r->mem, name.bucket), arena_copy_text(&r->mem, name.key)};
+    r->name =
+        (object_name){arena_copy_text(&r->mem, name.bucket), arena_copy_text(&r->mem, name.key)};
     status result = fetch_tail(store, r, err);
     if (failed(result)) {
         s3_close_reader(&r->base);
@@ -196,8 +201,8 @@ static const char *listed_name(const xml_element *root, const char *text, arena 
     http_pairs decoded;
     error ignored;
     if (text && text_equal(xml_child_text(root, "EncodingType"), "url") &&
-        succeeded(http_parse_query(slice_text(arena_format(mem, "k=%s", text)), mem, &decoded,
-                                   &ignored)))
+        succeeded(
+            http_parse_query(slice_text(arena_format(mem, "k=%s", text)), mem, &decoded, &ignored)))
         return decoded.items[0].value;
     return arena_copy_text(mem, text);
 }

@@ -111,7 +111,8 @@ static status complete_upload(s3_writer *w, http_response *response, error *err)
     TRY(s3_send(w->store, &call, response, err));
     // S3 answers 200 first, and may then find that it has failed.
     const xml_element *root;
-    if (failed(xml_tree_parse(slice_trim(buffer_view(&response->body)), &response->mem, &root, err)) ||
+    if (failed(
+            xml_tree_parse(slice_trim(buffer_view(&response->body)), &response->mem, &root, err)) ||
         !text_equal(root->name, "CompleteMultipartUploadResult"))
         return fail(err, ST_UNKNOWN_OUTCOME, "the store did not confirm the upload of %s: %s",
                     w->name.key, http_error_name(response));
