@@ -20,6 +20,14 @@ bool budget_reserve(budget *b, size_t bytes, int64_t wait_ms, reservation *out) 
     return true;
 }
 
+void budget_overdraw(budget *b, size_t bytes, reservation *r) {
+    if (bytes <= r->bytes)
+        return;
+    LOCK_SCOPE(&b->lock);
+    b->used_bytes += bytes - r->bytes;
+    *r = (reservation){b, bytes};
+}
+
 void reservation_shrink(reservation *r, size_t keep_bytes) {
     if (keep_bytes >= r->bytes)
         return;

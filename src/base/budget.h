@@ -22,6 +22,8 @@ typedef struct {
 
 // Waits up to `wait_ms`, which may be 0. False, and *out is empty, if the bytes did not come free.
 MUST_USE bool budget_reserve(budget *b, size_t bytes, int64_t wait_ms, reservation *out);
+// For bytes that exist already: grows `r` to `bytes` even past the limit, so that others wait.
+void budget_overdraw(budget *b, size_t bytes, reservation *r);
 void reservation_shrink(reservation *r, size_t keep_bytes);
 void reservation_release(reservation *r); // Leaves it empty, and accepts an empty one.
 size_t budget_used(budget *b);

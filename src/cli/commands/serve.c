@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "cli/assembly.h"
 #include "cli/data_directory.h"
+#include "net/tls.h"
 
 #include <malloc.h>
 #include <signal.h>
@@ -15,6 +16,8 @@
 
 static const flag serve_flags[] = {
     {"listen", "HOST:PORT", "Where to listen; port 0 picks a free one", "127.0.0.1:4566"},
+    {"tls-cert", "FILE", "Serve TLS with this PEM certificate and its chain; SIGHUP reloads it"},
+    {"tls-key", "FILE", "The certificate's PEM key"},
     {"advertise", "URL", "The address that clients are told, if not the one that they used"},
     {"account", "ID", "The twelve digits of the account", "123456789012"},
     {"memory", "SIZE", "The most memory to use", "256MiB"},
@@ -63,6 +66,14 @@ static status read_advertised_url(invocation *in, const char **out, error *err) 
     return OK;
 }
 
+static status read_tls_identity(const invocation *in, tls_identity **out, error *err) {
+    const char *certificate = flag_text(in, "tls-cert");
+    const char *key = flag_text(in, "tls-key");
+    if (!certificate != !key)
+        return fail(err, ST_INVALID, "give both --tls-cert and --tls-key, or neither");
+    return key ? tls_identity_open(certificate, key, out, err) : OK;
+}
+
 static void prepare_process(void) {
     umask(0077); // SQLite makes its own files, and they hold secrets.
     signal(SIGPIPE, SIG_IGN);
@@ -92,10 +103,20 @@ static sigset_t block_signals(void) {
     return signals;
 }
 
-static void wait_for_stop(const sigset_t *signals) {
-    int received = SIGHUP;
-    while (received == SIGHUP)
-        sigwait(signals, &received);
+static void reload_certificate(tls_identity *tls, const logger *log) {
+    error err;
+    if (succeeded(tls_identity_reload(tls, &err)))
+        LOG_INFO(log, "reloaded the TLS certificate");
+    else
+        LOG_ERROR(log, "keeping the old TLS certificate: %s", err.text);
+}
+
+static void wait_for_stop(const sigset_t *signals, tls_identity *tls, const logger *log) {
+    int received;
+    while (sigwait(signals, &received) == 0 && received == SIGHUP) {
+        if (tls)
+            reload_certificate(tls, log);
+    }
     // A second request to stop ends the process at once, which is as safe as a crash.
     sigset_t impatient = *signals;
     sigdelset(&impatient, SIGHUP);
@@ -113,7 +134,8 @@ static status announce(server *s, const http_server *listener, error *err) {
     return OK;
 }
 
-static status serve_until_stopped(assembly *a, const sigset_t *signals, error *err) {
+static status serve_until_stopped(assembly *a, tls_identity *tls, const sigset_t *signals,
+                                  error *err) {
     server *s = &a->server;
     api_vec apis = assembly_apis(&s->invocation->mem);
     SCOPED(dispatcher_close) dispatcher *d = dispatcher_open(&s->services, apis.items, apis.len);
@@ -121,13 +143,14 @@ static status serve_until_stopped(assembly *a, const sigset_t *signals, error *e
         .listen = flag_text(s->invocation, "listen"),
         .worker_count = MAX(8, 2 * processor_count()), // Handlers also wait for the disk.
         .handler = dispatcher_handler(d),
+        .tls = tls,
     };
     SCOPED(http_server_close) http_server *listener = NULL;
     TRY(http_server_open(s->services.rt, &options, &listener, err));
 
     status announced = announce(s, listener, err);
     if (succeeded(announced))
-        wait_for_stop(signals);
+        wait_for_stop(signals, tls, &s->services.rt->log);
     LOG_INFO(&s->services.rt->log, "stopping");
     assembly_drain(a);
     return announced;
@@ -139,6 +162,8 @@ static status run_serve(invocation *in, error *err) {
     TRY(configure_runtime(in, err));
     TRY(read_profile(in, &account, err));
     TRY(read_advertised_url(in, &parts.advertised_url, err));
+    SCOPED(tls_identity_close) tls_identity *tls = NULL;
+    TRY(read_tls_identity(in, &tls, err));
     prepare_process();
     sigset_t signals = block_signals();
 
@@ -147,7 +172,7 @@ static status run_serve(invocation *in, error *err) {
     TRY(data_directory_open(in->rt->fs, directory, &lock, err));
     SCOPED(assembly_close) assembly a = {.server = {parts, directory, in}};
     TRY(assembly_open(&a, err));
-    return serve_until_stopped(&a, &signals, err);
+    return serve_until_stopped(&a, tls, &signals, err);
 }
 
 const command serve_command = {

@@ -153,12 +153,7 @@ bool exchange_status_has_body(const exchange *x) {
 
 // A response exists before it is counted, so it holds back later requests instead of waiting.
 static void charge_for_response(exchange *x, size_t bytes) {
-    if (bytes <= x->memory.bytes)
-        return;
-    budget *memory = &x->server->rt->request_memory;
-    LOCK_SCOPE(&memory->lock);
-    memory->used_bytes += bytes - x->memory.bytes;
-    x->memory = (reservation){memory, bytes};
+    budget_overdraw(&x->server->rt->request_memory, bytes, &x->memory);
 }
 
 static void accept_answer(exchange *x) {

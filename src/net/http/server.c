@@ -105,14 +105,12 @@ static void run_loop(void *argument) {
     uv_run(&server->loop, UV_RUN_DEFAULT);
 }
 
-// Raises the limit on open files as far as it goes, and leaves a share of them for storage.
+// Leaves a quarter of the limit on open files for storage.
 static size_t connections_that_fit(size_t wanted) {
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) != 0)
         return wanted;
-    struct rlimit raised = {files.rlim_max, files.rlim_max};
-    rlim_t allowed = setrlimit(RLIMIT_NOFILE, &raised) == 0 ? files.rlim_max : files.rlim_cur;
-    return MIN(wanted, allowed - (allowed / 4));
+    return MIN(wanted, files.rlim_cur - (files.rlim_cur / 4));
 }
 
 static http_limits with_defaults(http_limits given) {
