@@ -6,6 +6,11 @@
 #pragma once
 #include "base/vec.h"
 
+// An inferred column at the root. It holds, as JSON text, the keys that could not become columns.
+#define EXTRA_COLUMN "_extra"
+
+enum { INFERRED_MAX_COLUMNS = 500 };
+
 typedef enum {
     EPOCH_ANY, // The one unit that puts the number between 1990 and 2100.
     EPOCH_SECONDS,
@@ -24,3 +29,9 @@ typedef struct {
 } field_rule;
 
 typedef VEC(field_rule) field_rules; // Lives in an arena. If a path repeats, its last rule holds.
+
+// Whether inference may make a column of this key.
+static inline bool key_can_name_column(slice key, bool at_root) {
+    return key.len > 0 && !memchr(key.ptr, 0, key.len) &&
+           !(at_root && slice_equal_folded(key, SLICE(EXTRA_COLUMN)));
+}

@@ -11,8 +11,7 @@
 #include "format/column/batch.h"
 #include "format/json/chunker.h"
 #include "format/json/rules.h"
-
-#define RECORD_MAX_UNPACKED_BYTES ((size_t)64 << 20)
+#include "format/json/unpack.h"
 
 enum { UNKNOWN_KEYS_MAX_NAMES = 1000 };
 
@@ -24,7 +23,7 @@ typedef struct {
 
 typedef struct shred_plan shred_plan;
 
-// ST_UNSUPPORTED if no JSON value could fill one of the schema's required columns.
+// ST_UNSUPPORTED for a map with nested keys. What the rules point to must outlive the plan.
 MUST_USE status shred_plan_compile(const schema *s, const shred_options *options, arena *mem,
                                    const shred_plan **out, error *err);
 
@@ -60,6 +59,10 @@ void shredder_close(shredder **s); // Clears *s and accepts a null one.
 void shredder_add_record(shredder *s, slice record, const shred_output *out);
 
 void shredder_add_chunk(shredder *s, const json_chunk *chunk, const shred_output *out);
+
+// Completes the batch's columns. After adding records, call it before the batch is read, measured,
+// changed or released; until then only its row_count is current. Adding a chunk flushes by itself.
+void shredder_flush(shredder *s);
 
 // Reports the keys that were dropped from good rows since the last call, by path. Past
 // UNKNOWN_KEYS_MAX_NAMES names, the rest are counted under the empty path.

@@ -1,0 +1,32 @@
+/* unpack.h: the JSON texts inside a record, which may be a KPL aggregate, compressed, or both.
+ *
+ * Threads   An unpacker serves one thread at a time.
+ * Memory    It keeps its buffers between records, unless they have grown large.
+ */
+#pragma once
+#include "base/compress.h"
+
+#define RECORD_MAX_UNPACKED_BYTES ((size_t)64 << 20)
+
+// A zeroed record_unpacker is ready.
+typedef struct {
+    compressor codecs;
+    buffer aggregate;
+    buffer text;
+    slice_vec parts;
+} record_unpacker;
+
+typedef struct {
+    void (*text)(void *context, slice terminated);
+    void (*damage)(void *context, slice packed, const char *detail);
+    void *context;
+} payload_visitor;
+
+void record_unpack(record_unpacker *u, slice record, const payload_visitor *visit);
+void record_unpacker_release(record_unpacker *u);
+
+bool kpl_is_aggregate(slice record); // By its magic number.
+
+// Replaces the contents of `parts`, which is on the heap, with slices of the aggregate.
+// ST_CORRUPT if it is damaged.
+MUST_USE status kpl_split(slice aggregate, slice_vec *parts, error *err);
