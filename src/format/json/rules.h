@@ -9,7 +9,7 @@
 // An inferred column at the root. It holds, as JSON text, the keys that could not become columns.
 #define EXTRA_COLUMN "_extra"
 
-enum { INFERRED_MAX_COLUMNS = 500 };
+enum { INFERRED_MAX_COLUMNS = 500, INFERRED_MAX_NAME_BYTES = 255 };
 
 typedef enum {
     EPOCH_ANY, // The one unit that puts the number between 1990 and 2100.
@@ -32,6 +32,6 @@ typedef VEC(field_rule) field_rules; // Lives in an arena. If a path repeats, it
 
 // Whether inference may make a column of this key.
 static inline bool key_can_name_column(slice key, bool at_root) {
-    return key.len > 0 && !memchr(key.ptr, 0, key.len) &&
+    return key.len > 0 && key.len <= INFERRED_MAX_NAME_BYTES && !memchr(key.ptr, 0, key.len) &&
            !(at_root && slice_equal_folded(key, SLICE(EXTRA_COLUMN)));
 }

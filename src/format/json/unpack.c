@@ -83,6 +83,11 @@ static status load_text(record_unpacker *u, slice payload, size_t *allowance, er
     return result;
 }
 
+static void report(const payload_visitor *visit, slice packed, const error *err) {
+    if (visit->damage)
+        visit->damage(visit->context, packed, err->text);
+}
+
 static status unpack(record_unpacker *u, slice record, const payload_visitor *visit, error *err) {
     size_t allowance = RECORD_MAX_UNPACKED_BYTES;
     TRY(load_text(u, record, &allowance, err));
@@ -97,7 +102,7 @@ static status unpack(record_unpacker *u, slice record, const payload_visitor *vi
     TRY(kpl_split(buffer_view(&u->aggregate), &u->parts, err));
     VEC_EACH (part, &u->parts) {
         if (failed(load_text(u, *part, &allowance, err)))
-            visit->damage(visit->context, *part, err->text);
+            report(visit, *part, err);
         else
             visit->text(visit->context, json_terminate(&u->text));
     }
@@ -107,7 +112,7 @@ static status unpack(record_unpacker *u, slice record, const payload_visitor *vi
 void record_unpack(record_unpacker *u, slice record, const payload_visitor *visit) {
     error err;
     if (failed(unpack(u, record, visit, &err)))
-        visit->damage(visit->context, record, err.text);
+        report(visit, record, &err);
     if (u->text.cap + u->aggregate.cap > KEPT_BUFFER_BYTES)
         record_unpacker_release(u);
 }

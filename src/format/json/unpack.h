@@ -18,7 +18,7 @@ typedef struct {
 
 typedef struct {
     void (*text)(void *context, slice terminated);
-    void (*damage)(void *context, slice packed, const char *detail);
+    void (*damage)(void *context, slice packed, const char *detail); // May be null.
     void *context;
 } payload_visitor;
 

@@ -1,0 +1,161 @@
+#include "base/encoding.h"
+#include "base/memory.h"
+#include "cli/command.h"
+#include "cli/conversion.h"
+#include "cli/output_file.h"
+#include "format/json/infer.h"
+#include "format/json/json_schema.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#define MAX_SCHEMA_BYTES (16 * MIB)
+
+enum { MAX_THREADS = 64, SHOWN_DROPPED_KEYS = 10 };
+
+static const flag convert_flags[] = {
+    {"schema", "FILE", "A JSON Schema for the rows; without one, columns are inferred"},
+    {"compression", "CODEC", "zstd, snappy, gzip or none", "zstd"},
+    {"threads", "N", "How many row groups to make at once", "1"},
+    {"bad-rows", "FILE", "Set bad rows aside in this file; without it, one stops the command"},
+    {0},
+};
+
+static status choose_codec(const invocation *in, codec *out, error *err) {
+    static const char *const names[] = {"zstd", "snappy", "gzip", "none"};
+    static const codec codecs[] = {CODEC_ZSTD, CODEC_SNAPPY, CODEC_GZIP, CODEC_NONE};
+    const char *wanted = flag_text(in, "compression");
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        *out = codecs[i];
+        if (slice_equal_folded(slice_text(wanted), slice_text(names[i])))
+            return OK;
+    }
+    return fail(err, ST_INVALID, "--compression must be zstd, snappy, gzip or none, not \"%s\"",
+                wanted);
+}
+
+// An output replaces whatever is at its path, which must not be something else that was given.
+static status check_paths(const invocation *in, error *err) {
+    const char *const paths[] = {in->operands.items[1], flag_text(in, "bad-rows"),
+                                 in->operands.items[0], flag_text(in, "schema")};
+    enum { OUTPUT_COUNT = 2 };
+    for (size_t output = 0; output < OUTPUT_COUNT; output++) {
+        if (text_equal(paths[output], "-"))
+            return fail(err, ST_INVALID, "an output needs a file's name; \"-\" is only for input");
+        for (size_t other = output + 1; paths[output] && other < COUNT_OF(paths); other++) {
+            if (paths[other] && paths_are_one_file(paths[output], paths[other]))
+                return fail(err, ST_INVALID, "writing %s would overwrite %s", paths[output],
+                            paths[other]);
+        }
+    }
+    return OK;
+}
+
+static status load_schema(invocation *in, const char *path, record_schema *out, error *err) {
+    SCOPED(buffer_release) buffer text = {0};
+    TRY(fs_read_file(in->rt->fs, path, MAX_SCHEMA_BYTES, &text, err));
+    TRY_IN(json_schema_convert(buffer_view(&text), &(json_schema_options){0}, &in->mem, out, err),
+           err, "%s", path);
+    return OK;
+}
+
+static status observe_input(row_input *input, inferrer *observer, error *err) {
+    json_chunk chunk = {0};
+    bool found;
+    status result;
+    while (succeeded(result = row_input_next(input, &chunk, &found, err)) && found)
+        inferrer_add_chunk(observer, &chunk);
+    buffer_release(&chunk.text);
+    return result;
+}
+
+// A Parquet file has one schema, so this reads the whole input before any of it is converted.
+static status infer_schema(invocation *in, row_input *input, record_schema *out, error *err) {
+    SCOPED(inferrer_close) inferrer *observer = inferrer_open(NULL, NULL);
+    TRY(observe_input(input, observer, err));
+    inferred_growth growth;
+    TRY(inferrer_finish(observer, 0, &in->mem, &growth, err));
+    if (!growth.schema)
+        return fail(err, ST_INVALID,
+                    "%s has no valid JSON object with a value to infer a column from; give --schema",
+                    row_input_name(input));
+    *out = (record_schema){growth.schema, growth.rules};
+    return row_input_rewind(input, err);
+}
+
+static void warn_of_dropped_keys(const text_vec *keys) {
+    SCOPED(buffer_release) buffer list = {0};
+    size_t shown = 0;
+    VEC_EACH (key, keys) {
+        if (shown == SHOWN_DROPPED_KEYS || !**key)
+            continue;
+        buffer_append_text(&list, shown++ ? ", " : ": ");
+        json_quote(&list, slice_text(*key));
+    }
+    (void)fprintf(stderr, "Dropped keys that the schema does not have%s%s\n", buffer_text(&list),
+                  shown > 0 && shown < keys->len ? " and more" : "");
+}
+
+static void print_report(const invocation *in, int64_t row_count, const conversion_report *report) {
+    (void)fprintf(stderr, "Wrote %" PRId64 " row%s to %s\n", row_count, row_count == 1 ? "" : "s",
+                  in->operands.items[1]);
+    if (report->bad_row_count > 0)
+        (void)fprintf(stderr, "Set %" PRIu64 " bad row%s aside in %s\n", report->bad_row_count,
+                      report->bad_row_count == 1 ? "" : "s", flag_text(in, "bad-rows"));
+    // Inference leaves out only keys that never had a value.
+    if (report->dropped_keys.len > 0 && flag_text(in, "schema"))
+        warn_of_dropped_keys(&report->dropped_keys);
+}
+
+static status write_outputs(invocation *in, conversion job, error *err) {
+    SCOPED(output_file_close) output_file *parquet = NULL;
+    SCOPED(output_file_close) output_file *bad_rows = NULL;
+    SCOPED(parquet_writer_close) parquet_writer *writer = NULL;
+    TRY(output_file_open(in->rt->fs, in->operands.items[1], &parquet, err));
+    if (flag_text(in, "bad-rows"))
+        TRY(output_file_open(in->rt->fs, flag_text(in, "bad-rows"), &bad_rows, err));
+    TRY(parquet_writer_open(job.schema, job.options, output_file_sink(parquet), &writer, err));
+    byte_sink bad_row_sink = output_file_sink(bad_rows);
+    job.bad_rows = bad_rows ? &bad_row_sink : NULL;
+    job.writer = writer;
+
+    conversion_report report;
+    TRY(conversion_run(&job, &in->mem, &report, err));
+    parquet_summary summary;
+    TRY(parquet_writer_finish(writer, &in->mem, &summary, err));
+    if (bad_rows)
+        TRY(output_file_publish(bad_rows, err));
+    TRY(output_file_publish(parquet, err));
+    print_report(in, summary.row_count, &report);
+    return OK;
+}
+
+static status run_convert(invocation *in, error *err) {
+    parquet_write_options options = {0};
+    int64_t thread_count = 1;
+    TRY(choose_codec(in, &options.codec, err));
+    TRY(flag_int(in, "threads", 1, MAX_THREADS, &thread_count, err));
+    TRY(check_paths(in, err));
+
+    const char *schema_path = flag_text(in, "schema");
+    SCOPED(row_input_close) row_input *input = NULL;
+    TRY(row_input_open(in->rt, in->operands.items[0], !schema_path, &input, err));
+    record_schema shape;
+    TRY(schema_path ? load_schema(in, schema_path, &shape, err)
+                    : infer_schema(in, input, &shape, err));
+    conversion job = {input, shape.schema, .options = &options, .thread_count = (size_t)thread_count};
+    TRY(shred_plan_compile(shape.schema, &(shred_options){&shape.rules}, &in->mem, &job.plan, err));
+    return write_outputs(in, job, err);
+}
+
+const command convert_command = {
+    .name = "convert",
+    .summary = "Convert a file of JSON rows to Parquet",
+    .operands = "IN OUT.parquet",
+    .min_operands = 2,
+    .max_operands = 2,
+    .flags = FLAG_TABLES(convert_flags),
+    .examples = "calve convert --schema clicks.schema.json clicks.jsonl clicks.parquet\n"
+                "cat events.json.gz | calve convert --bad-rows bad.jsonl - events.parquet\n",
+    .run = run_convert,
+};

@@ -1,0 +1,25 @@
+/* row_input.h: a file or pipe of JSON rows, read as chunks, for the commands that take one.
+ *
+ * A file compressed with gzip or zstd is unpacked as it is read.
+ *
+ * Failure   Errors name the input. What is wrong with its JSON is not an error here.
+ * Threads   One at a time.
+ */
+#pragma once
+#include "base/runtime.h"
+#include "format/json/chunker.h"
+
+typedef struct row_input row_input;
+
+// The path "-" is standard input. With `will_rewind`, a pipe is kept in a scratch file as it comes.
+MUST_USE status row_input_open(const runtime *rt, const char *path, bool will_rewind,
+                               row_input **out, error *err);
+
+// Waits for the next whole rows. *found is false at the end of the input.
+MUST_USE status row_input_next(row_input *in, json_chunk *chunk, bool *found, error *err);
+
+// Starts again from the first row, once the input has been read to its end.
+MUST_USE status row_input_rewind(row_input *in, error *err);
+
+const char *row_input_name(const row_input *in); // The path, or "standard input".
+void row_input_close(row_input **in);            // Clears *in and accepts a null one.
