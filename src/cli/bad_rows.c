@@ -33,17 +33,16 @@ static void append_line(buffer *out, const char *input_name, const rejection *ba
     buffer_append_text(out, "}\n");
 }
 
-void bad_rows_add(void *rows, const rejection *bad) {
-    bad_rows *all = rows;
-    if (all->are_kept) {
-        append_line(&all->pending, all->input_name, bad);
-    } else if (all->count == 0) {
-        buffer_format(&all->pending, "%s, line %" PRIu64, all->input_name, bad->line);
+void bad_rows_add(bad_rows *rows, const rejection *bad) {
+    if (rows->are_kept) {
+        append_line(&rows->pending, rows->input_name, bad);
+    } else if (rows->count == 0) {
+        buffer_format(&rows->pending, "%s, line %" PRIu64, rows->input_name, bad->line);
         if (*bad->field)
-            buffer_format(&all->pending, ", field \"%s\"", bad->field);
-        buffer_format(&all->pending, ": %s", bad->detail);
+            buffer_format(&rows->pending, ", field \"%s\"", bad->field);
+        buffer_format(&rows->pending, ": %s", bad->detail);
     }
-    all->count++;
+    rows->count++;
 }
 
 status bad_rows_drain(bad_rows *rows, const byte_sink *to, error *err) {

@@ -14,7 +14,7 @@ typedef struct {
     uint64_t count;
 } bad_rows;
 
-void bad_rows_add(void *rows, const rejection *bad); // Suits shred_output.reject.
+void bad_rows_add(bad_rows *rows, const rejection *bad);
 
 static inline bool bad_rows_are_fatal(const bad_rows *rows) {
     return !rows->are_kept && rows->count > 0;

@@ -25,12 +25,29 @@ typedef struct {
     shredder *shredder;
     batch rows;
     bad_rows bad;
+    parquet_encoder *group; // Null if it works alone, straight into the writer.
+    status result;
+    error err;
     VEC(json_chunk) chunks; // Kept for their memory, so some may be stale.
 } worker;
 
-static void shred_chunk(worker *w, const json_chunk *chunk) {
+static void set_aside(void *context, const rejection *bad) {
+    worker *w = context;
+    bad_rows_add(&w->bad, bad);
+}
+
+static void encode_rows(void *context) {
+    worker *w = context;
+    if (w->group)
+        parquet_encoder_write(w->group, &w->rows);
+    else if (succeeded(w->result))
+        w->result = parquet_writer_write(w->relay->job->writer, &w->rows, &w->err);
     batch_clear(&w->rows);
-    shredder_add_chunk(w->shredder, chunk, &(shred_output){&w->rows, bad_rows_add, &w->bad});
+}
+
+static void convert_chunk(worker *w, const json_chunk *chunk) {
+    shredder_add_chunk(w->shredder, chunk, &(shred_output){&w->rows, set_aside, w, encode_rows});
+    encode_rows(w);
 }
 
 static status convert_alone(worker *w, error *err) {
@@ -41,9 +58,12 @@ static status convert_alone(worker *w, error *err) {
         TRY(row_input_next(job->input, w->chunks.items, &found, err));
         if (!found)
             return OK;
-        shred_chunk(w, w->chunks.items);
+        convert_chunk(w, w->chunks.items);
+        if (failed(w->result)) {
+            *err = w->err;
+            return w->result;
+        }
         TRY(bad_rows_drain(&w->bad, job->bad_rows, err));
-        TRY(parquet_writer_write(job->writer, &w->rows, err));
     }
 }
 
@@ -71,22 +91,21 @@ static status read_group(worker *w, uint64_t *turn, size_t *chunk_count, error *
     return OK;
 }
 
-static status write_group(worker *w, parquet_encoder *group, error *err) {
+static status write_group(worker *w, error *err) {
     TRY(bad_rows_drain(&w->bad, w->relay->job->bad_rows, err));
-    return parquet_writer_append(w->relay->job->writer, group, err);
+    return parquet_writer_append(w->relay->job->writer, w->group, err);
 }
 
-static void take_turn(worker *w, uint64_t turn, parquet_encoder *group, status reading,
-                      error *err) {
+static void take_turn(worker *w, uint64_t turn) {
     relay *r = w->relay;
     LOCK_SCOPE(&r->output_lock);
     while (r->groups_written != turn)
         condition_wait(&r->turn_passed, &r->output_lock);
     if (!r->has_failed) {
-        r->result = failed(reading) ? reading : write_group(w, group, err);
+        r->result = failed(w->result) ? w->result : write_group(w, &w->err);
         r->has_failed = failed(r->result);
         if (r->has_failed)
-            *r->err = *err;
+            *r->err = w->err;
     }
     r->groups_written++;
     condition_broadcast(&r->turn_passed);
@@ -95,19 +114,15 @@ static void take_turn(worker *w, uint64_t turn, parquet_encoder *group, status r
 static void convert_groups(void *argument) {
     worker *w = argument;
     const conversion *job = w->relay->job;
-    SCOPED(parquet_encoder_close)
-    parquet_encoder *group = parquet_encoder_open(job->schema, job->options);
+    w->group = parquet_encoder_open(job->schema, job->options);
     size_t chunk_count = 1;
     while (chunk_count > 0 && !w->relay->has_failed) {
         uint64_t turn;
-        error err;
-        status reading = read_group(w, &turn, &chunk_count, &err);
-        for (size_t i = 0; i < chunk_count && !bad_rows_are_fatal(&w->bad); i++) {
-            shred_chunk(w, &w->chunks.items[i]);
-            parquet_encoder_write(group, &w->rows);
-        }
-        parquet_encoder_seal(group);
-        take_turn(w, turn, group, reading, &err);
+        w->result = read_group(w, &turn, &chunk_count, &w->err);
+        for (size_t i = 0; i < chunk_count && !bad_rows_are_fatal(&w->bad); i++)
+            convert_chunk(w, &w->chunks.items[i]);
+        parquet_encoder_seal(w->group);
+        take_turn(w, turn);
     }
 }
 
@@ -134,6 +149,7 @@ static void list_key(void *context, slice path, uint64_t count) {
 
 static void release_worker(worker *w) {
     shredder_close(&w->shredder);
+    parquet_encoder_close(&w->group);
     batch_release(&w->rows);
     bad_rows_release(&w->bad);
     VEC_EACH (chunk, &w->chunks)

@@ -1,5 +1,6 @@
 #include "cli/row_input.h"
 
+#include "base/bytes.h"
 #include "base/compress.h"
 #include "base/memory.h"
 
@@ -19,8 +20,8 @@ struct row_input {
     const runtime *rt;
     const char *name;
     int fd;
-    off_t start;          // Where a file that can seek began; negative for a pipe.
-    file_appender spool;  // What a pipe has given, if it is to be read again.
+    off_t start;         // Where a file that can seek began; negative for a pipe.
+    file_appender spool; // What a pipe has given, if it is to be read again.
     bool is_replaying;
     uint64_t replayed_bytes;
 
@@ -80,7 +81,8 @@ static status start_reading(row_input *in, error *err) {
     in->has_started = true;
     size_t count = 1;
     // No magic number starts as JSON does, so a short first row need not wait for more.
-    while (count > 0 && in->packed.len < MAGIC_BYTES && !(in->packed.len && in->packed.ptr[0] == '{'))
+    while (count > 0 && in->packed.len < MAGIC_BYTES &&
+           !(in->packed.len && in->packed.ptr[0] == '{'))
         TRY(read_some(in, &in->packed, &count, err));
     codec format = codec_sniff(buffer_view(&in->packed));
     if (format != CODEC_NONE) {

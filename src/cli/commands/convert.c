@@ -76,9 +76,10 @@ static status infer_schema(invocation *in, row_input *input, record_schema *out,
     inferred_growth growth;
     TRY(inferrer_finish(observer, 0, &in->mem, &growth, err));
     if (!growth.schema)
-        return fail(err, ST_INVALID,
-                    "%s has no valid JSON object with a value to infer a column from; give --schema",
-                    row_input_name(input));
+        return fail(
+            err, ST_INVALID,
+            "%s has no valid JSON object with a value to infer a column from; give --schema",
+            row_input_name(input));
     *out = (record_schema){growth.schema, growth.rules};
     return row_input_rewind(input, err);
 }
@@ -143,7 +144,8 @@ static status run_convert(invocation *in, error *err) {
     record_schema shape;
     TRY(schema_path ? load_schema(in, schema_path, &shape, err)
                     : infer_schema(in, input, &shape, err));
-    conversion job = {input, shape.schema, .options = &options, .thread_count = (size_t)thread_count};
+    conversion job = {input, shape.schema, .options = &options,
+                      .thread_count = (size_t)thread_count};
     TRY(shred_plan_compile(shape.schema, &(shred_options){&shape.rules}, &in->mem, &job.plan, err));
     return write_outputs(in, job, err);
 }

@@ -28,9 +28,9 @@ struct sighting {
     unsigned kinds;
     bool holds_something;
     bool has_homeless_member; // One with a value, that can have no column.
-    VEC(sighting *) members; // In the order first seen, after those that exist.
-    map members_by_name;     // In lower case; those that exist also as they are spelled.
-    sighting *element;       // Of a list, or a map's value.
+    VEC(sighting *) members;  // In the order first seen, after those that exist.
+    map members_by_name;      // In lower case; those that exist also as they are spelled.
+    sighting *element;        // Of a list, or a map's value.
 };
 
 struct inferrer {
@@ -274,7 +274,8 @@ static void add_members(grower *g, const sighting *s, field *parent, unsigned de
 }
 
 // False if the sighting gives no column.
-static bool make_field(grower *g, const sighting *s, const field *parent, unsigned depth, field *f) {
+static bool make_field(grower *g, const sighting *s, const field *parent, unsigned depth,
+                       field *f) {
     if (!s->holds_something)
         return false;
     *f = (field){.name = arena_copy_text(g->mem, s->name), .type = {choose_type(s, depth)}};

@@ -91,16 +91,16 @@ typedef struct {
     size_t first;
     size_t count;
     int64_t exponent;
-} significand;
+} digit_run;
 
-static uint8_t digit_at(const significand *s, size_t place) {
+static uint8_t digit_at(const digit_run *s, size_t place) {
     size_t index = s->first + place;
     slice whole = s->of->whole;
     return (index < whole.len ? whole.ptr[index] : s->of->fraction.ptr[index - whole.len]) - '0';
 }
 
-static significand significand_of(const number *n) {
-    significand s = {n, 0, n->whole.len + n->fraction.len, n->exponent - (int64_t)n->fraction.len};
+static digit_run significant_digits(const number *n) {
+    digit_run s = {n, 0, n->whole.len + n->fraction.len, n->exponent - (int64_t)n->fraction.len};
     for (; s.count > 0 && digit_at(&s, 0) == 0; s.count--)
         s.first++;
     for (; s.count > 0 && digit_at(&s, s.count - 1) == 0; s.count--)
@@ -110,7 +110,7 @@ static significand significand_of(const number *n) {
     return s;
 }
 
-static uint128 leading_digits(const significand *s, size_t count) {
+static uint128 leading_digits(const digit_run *s, size_t count) {
     uint128 value = 0;
     for (size_t i = 0; i < count; i++)
         value = (value * 10) + digit_at(s, i);
@@ -118,7 +118,7 @@ static uint128 leading_digits(const significand *s, size_t count) {
 }
 
 scaling number_scale(const number *n, int scale, int128 *out) {
-    significand s = significand_of(n);
+    digit_run s = significant_digits(n);
     int64_t shift = s.count ? s.exponent + scale : 0;
     int64_t digit_count = (int64_t)s.count + shift;
     if (digit_count > NUMBER_MAX_DIGITS)
@@ -179,7 +179,7 @@ double short_number_to_double(uint64_t digits, int exponent) {
     return (double)binary.bits * power_of_two(binary.exponent);
 }
 
-static bool is_short(const significand *s) {
+static bool is_short(const digit_run *s) {
     return s->count <= SHORT_DIGITS && llabs(s->exponent) <= NUMBER_MAX_SHORT_EXPONENT;
 }
 
@@ -188,7 +188,7 @@ typedef struct {
 } pointless_text;
 
 // For the C library. With no decimal point in the text, the locale cannot matter.
-static pointless_text spell_without_point(const significand *s) {
+static pointless_text spell_without_point(const digit_run *s) {
     pointless_text out;
     size_t count = MIN(s->count, DECISIVE_DIGITS + 1);
     for (size_t i = 0; i < count; i++)
@@ -199,7 +199,7 @@ static pointless_text spell_without_point(const significand *s) {
 }
 
 double number_to_double(const number *n) {
-    significand s = significand_of(n);
+    digit_run s = significant_digits(n);
     double magnitude = is_short(&s) ? short_number_to_double((uint64_t)leading_digits(&s, s.count),
                                                              (int)s.exponent)
                                     : strtod(spell_without_point(&s).text, NULL);
@@ -207,7 +207,7 @@ double number_to_double(const number *n) {
 }
 
 float number_to_float(const number *n) {
-    significand s = significand_of(n);
+    digit_run s = significant_digits(n);
     float magnitude;
     if (is_short(&s)) {
         binary_number binary =
@@ -219,8 +219,8 @@ float number_to_float(const number *n) {
     return n->negative ? -magnitude : magnitude;
 }
 
-// Whether `value`, printed to `count` digits, has the significand's digits and then zeros.
-static bool prints_as(double value, const significand *s, size_t count) {
+// Whether `value`, printed to `count` digits, has those digits and then zeros.
+static bool prints_as(double value, const digit_run *s, size_t count) {
     pointless_text printed;
     if (count > DECISIVE_DIGITS)
         return false;
@@ -237,7 +237,7 @@ static bool prints_as(double value, const significand *s, size_t count) {
 }
 
 bool number_fits_double(const number *n) {
-    significand s = significand_of(n);
+    digit_run s = significant_digits(n);
     double magnitude = fabs(number_to_double(n));
     if (isinf(magnitude) || magnitude == 0)
         return s.count == 0;

@@ -5,7 +5,7 @@
  * Threads   A plan is immutable and may be shared. A shredder serves one thread at a time.
  * Memory    A plan lives in its arena and borrows the schema. A shredder borrows its plan, and
  *           holds a copy of the record in hand: at most RECORD_MAX_UNPACKED_BYTES for each layer of
- *           packing. The caller empties the batch before it passes 1 GiB.
+ *           packing. Without a `drain`, the caller empties the batch before it passes 1 GiB.
  */
 #pragma once
 #include "format/column/batch.h"
@@ -13,7 +13,11 @@
 #include "format/json/rules.h"
 #include "format/json/unpack.h"
 
-enum { UNKNOWN_KEYS_MAX_NAMES = 1000 };
+enum {
+    UNKNOWN_KEYS_MAX_NAMES = 1000,
+    SHRED_DRAIN_BYTES = 2 << 20,
+    ROW_MAX_ENTRIES = 8000000, // Each element of a list or map counts once for each of its leaves.
+};
 
 typedef struct {
     const field_rules *rules; // May be null.
@@ -48,6 +52,9 @@ typedef struct {
     batch *rows; // Of the plan's schema. Rows are added after those that it holds.
     void (*reject)(void *context, const rejection *bad);
     void *context;
+    // May be null. Called between rows, with the batch flushed, whenever it has passed
+    // SHRED_DRAIN_BYTES. It must empty the batch.
+    void (*drain)(void *context);
 } shred_output;
 
 typedef struct shredder shredder;

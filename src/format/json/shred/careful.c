@@ -133,10 +133,15 @@ static bool read_struct(reader *r, node *n, json_value object, size_t slot) {
     return careful_fill_unseen(r, n, visit, slot);
 }
 
-// The slot for a list's or map's element, given the slot of the list or map itself.
-static size_t add_element_slot(node *n, size_t slot, size_t element_index) {
+// Adds the slot for a list's or map's element, given the slot of the list or map itself.
+static bool start_element(reader *r, node *n, size_t slot, size_t element_index, size_t *entry) {
     uint8_t rep_level = element_index ? n->field->rep_level + 1 : n->outer->rep_levels[slot];
-    return scope_add_slot(n->inner, rep_level);
+    if (add_element_slot(r, n, rep_level, entry))
+        return true;
+    buffer_format(start_fault(r, n, REJECT_INVALID_PAYLOAD),
+                  "the row's lists and maps hold more than the limit of %d values",
+                  ROW_MAX_ENTRIES);
+    return false;
 }
 
 static bool read_list(reader *r, node *n, json_value array, size_t slot) {
@@ -144,7 +149,9 @@ static bool read_list(reader *r, node *n, json_value array, size_t slot) {
     json_value element;
     size_t count = 0;
     while (json_next_element(&items, &element)) {
-        if (!careful_read(r, &n->children[0], element, add_element_slot(n, slot, count++)))
+        size_t entry;
+        if (!start_element(r, n, slot, count++, &entry) ||
+            !careful_read(r, &n->children[0], element, entry))
             return false;
     }
     if (count == 0)
@@ -211,7 +218,9 @@ static bool read_map(reader *r, node *n, json_value object, size_t slot) {
     pair_vec pairs = distinct_pairs(r, object, &mem);
     node *keys = &n->children[0];
     for (size_t i = 0; i < pairs.len; i++) {
-        size_t entry = add_element_slot(n, slot, i);
+        size_t entry;
+        if (!start_element(r, n, slot, i, &entry))
+            return false;
         datum key;
         const char *problem = coerce_key(&r->coercer, keys, pairs.items[i]->key, &key);
         if (problem)

@@ -3,7 +3,7 @@
 
 #include "base/memory.h"
 
-enum { FIRST_SLOT_CAPACITY = 32 };
+enum { MIN_SLOT_CAPACITY = 32 };
 
 // Makes room for the slots up to `capacity`. The lengths of the buffers must be up to date.
 static void reserve_slots(node *leaf, size_t used_slots, size_t capacity) {
@@ -41,16 +41,12 @@ void tree_attach(tree *t, batch *rows) {
     t->batch = rows;
     VEC_EACH (each, &t->scopes) {
         scope *s = *each;
+        s->capacity = MIN_SLOT_CAPACITY + s->count + (s->count / 8); // As many as last time.
+        s->rep_levels = memory_resize(s->rep_levels, s->capacity, 1);
         s->count = 0;
         s->row_count = 0;
-        s->capacity = FIRST_SLOT_CAPACITY;
-        if (!s->rep_levels)
-            s->rep_levels = memory_allocate(s->capacity);
         VEC_EACH (leaf, &s->leaves) {
-            column *c = &rows->columns[(*leaf)->field->first_leaf];
-            (*leaf)->column = c;
-            if (c->width == 0 && c->offsets.len == 0)
-                buffer_append_le32(&c->offsets, 0);
+            (*leaf)->column = &rows->columns[(*leaf)->field->first_leaf];
             reserve_slots(*leaf, 0, s->capacity);
         }
     }

@@ -186,7 +186,8 @@ VECTOR_TARGET static const uint8_t *read_list(reader *r, node *n, const uint8_t 
     }
     uint8_t rep_level = n->outer->rep_levels[slot];
     for (;;) {
-        at = read_value(r, n->children, at, scope_add_slot(n->inner, rep_level));
+        size_t entry;
+        at = add_element_slot(r, n, rep_level, &entry) ? read_value(r, n->children, at, entry) : NULL;
         if (!at)
             return NULL;
         at = json_skip_space(at);
@@ -206,8 +207,10 @@ VECTOR_TARGET static const uint8_t *read_map(reader *r, node *n, const uint8_t *
     node *keys = &n->children[0];
     uint8_t rep_level = n->outer->rep_levels[slot];
     for (size_t count = 1;; count++) {
-        size_t entry = scope_add_slot(n->inner, rep_level);
-        at = *at == '"' ? read_string(keys, at, entry) : NULL;
+        size_t entry;
+        if (*at != '"' || !add_element_slot(r, n, rep_level, &entry))
+            return NULL;
+        at = read_string(keys, at, entry);
         if (!at)
             return NULL;
         at = json_skip_space(at);

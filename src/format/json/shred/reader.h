@@ -24,10 +24,18 @@ typedef struct {
     buffer scratch;
     uint64_t row_serial;   // Changes with each attempt at a row.
     node_vec unknown_keys; // Of the row in hand.
+    size_t entry_count;    // In its lists and maps.
     bool has_extra;        // One of them has a value.
     bool wants_growth;
     row_fault fault;
 } reader;
+
+// Adds the slot for an element of a list or map. False if the row has too many.
+static inline bool add_element_slot(reader *r, node *n, uint8_t rep_level, size_t *slot) {
+    *slot = scope_add_slot(n->inner, rep_level);
+    r->entry_count += n->field->leaf_count;
+    return r->entry_count <= ROW_MAX_ENTRIES;
+}
 
 // Each reads the object at `at` as the row in `slot`, and returns its end, or null to give up.
 typedef const uint8_t *fast_reader(reader *r, const uint8_t *at, size_t slot);

@@ -11,6 +11,7 @@ struct shredder {
     reader reader;
     fast_reader *read_fast;
     record_unpacker unpacker;
+    size_t unmeasured; // Bytes of text and entries added since the batch was last measured.
 
     // For the record or chunk in hand.
     const shred_output *out;
@@ -123,8 +124,19 @@ static void reject_whole(shredder *s, reject_cause cause, slice raw, const char 
 static inline size_t begin_row(reader *r) {
     r->row_serial++;
     r->unknown_keys.len = 0;
+    r->entry_count = 0;
     r->has_extra = false;
     return scope_add_slot(r->tree.rows, 0);
+}
+
+static void drain_if_full(shredder *s) {
+    s->unmeasured = 0;
+    if (!s->out->drain)
+        return;
+    shredder_flush(s);
+    if (batch_size_bytes(s->out->rows) >= SHRED_DRAIN_BYTES)
+        s->out->drain(s->out->context);
+    tree_attach(&s->reader.tree, s->out->rows);
 }
 
 static inline void keep_row(shredder *s, slice text, size_t slot) {
@@ -135,6 +147,9 @@ static inline void keep_row(shredder *s, slice text, size_t slot) {
         put_extra(r, (json_value){JSON_VALUE_OBJECT, text}, slot);
     r->tree.batch->row_count++;
     s->row_index++;
+    s->unmeasured += text.len + r->entry_count + r->tree.root.field->leaf_count;
+    if (UNLIKELY(s->unmeasured >= SHRED_DRAIN_BYTES / 2))
+        drain_if_full(s);
 }
 
 static void reject_malformed(shredder *s, const framed_row *row, slice text) {
