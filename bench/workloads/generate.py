@@ -20,7 +20,8 @@ SPAN = timedelta(hours=3)
 ACTIONS = ["view", "click", "scroll", "search", "add_to_cart", "purchase"]
 REGIONS = ["ap-northeast-1", "us-east-1", "us-west-2", "eu-west-1"]
 COUNTRIES = ["JP", "US", "DE", "BR", "IN", "FR", "GB", "KR", "MX", "ZA"]
-WORDS = ["red", "blue", "linen", "oak", "lamp", "desk", "mug", "chair", "café", "naïve", "東京", "größe", "rug", "shelf", "sale"]
+VOCABULARY = "red blue linen oak lamp desk mug chair café naïve 東京 größe rug shelf sale"
+WORDS = VOCABULARY.split()
 AGENTS = [
     f"Mozilla/5.0 ({system}) AppleWebKit/537.36 Chrome/{version}.0"
     for system in ("Windows NT 10.0; Win64", "Macintosh", "Linux; Android 15", "X11; Linux")

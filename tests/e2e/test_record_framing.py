@@ -121,7 +121,7 @@ def test_nesting_is_limited():
 def test_small_text_cannot_make_a_huge_batch():
     wide = object_of(**{f"c{i}": "boolean" for i in range(999)})
     schema = object_of(list={"type": "array", "items": wide})
-    result = shred(["{}" * 4000, json.dumps({"list": [{}] * 9000})], schema)
-    assert result.table.num_rows == 4000
+    result = shred(["{}" * 9000, json.dumps({"list": [{}] * 9000})], schema)
+    assert result.table.num_rows == 9000
     assert result.drains >= 2
     assert "limit of 8000000" in result.bad[0].detail

@@ -110,8 +110,8 @@ def random_scalar(rng, kind):
     return random_text(rng)
 
 
-def random_value(rng, kind, chaos):
-    if kind != "string" and rng.random() < chaos / 10:
+def random_value(rng, kind, chaos, is_row=False):
+    if kind != "string" and not is_row and rng.random() < chaos / 10:
         return rng.choice([[[]], "?", None])
     if isinstance(kind, str):
         return random_scalar(rng, kind)
@@ -150,7 +150,7 @@ def write(value, space, ascii_only):
 
 def random_record(rng, kind):
     spaces = rng.choice([[""], [""], [" "], ["", " ", "\t", "\r\n  "]])
-    value = random_value(rng, kind, chaos=rng.choice([0, 0, 0.2]))
+    value = random_value(rng, kind, chaos=rng.choice([0, 0, 0.2]), is_row=True)
     return write(value, lambda: rng.choice(spaces), rng.random() < 0.5).encode()
 
 
@@ -209,17 +209,13 @@ def test_random_rows(seed):
     rows, bad = [], []
     for record in records:
         try:
-            row = expected_value(kind, parse(record))
-            need(row is not None)
-            rows.append(row)
+            rows.append(expected_value(kind, parse(record)))
         except BadRowError:
             bad.append(record)
     assert rows
 
     vector = shred(records, json_schema_of(kind))
-    assert [entry.raw for entry in vector.bad if entry.raw in records] == [
-        r for r in bad if r != b"[[]]"
-    ]
+    assert [entry.raw for entry in vector.bad] == bad
     assert exactly(vector.rows) == exactly(rows)
     scalar = shred(records, json_schema_of(kind), simd="scalar")
     assert (scalar.content, scalar.bad, scalar.unknown) == (
@@ -227,8 +223,7 @@ def test_random_rows(seed):
         vector.bad,
         vector.unknown,
     )
-    objects = [record for record in records if record.startswith(b"{")]
-    text = rng.choice([b"\n".join(objects), b"[" + b",".join(objects) + b"]"])
+    text = rng.choice([b"\n".join(records), b"[" + b",".join(records) + b"]"])
     pieces = shred([], json_schema_of(kind), file=text, pieceBytes=rng.randrange(1, 5000))
     assert exactly(pieces.rows) == exactly(rows)
 

@@ -127,7 +127,7 @@ static cut scan_for_cut(const json_chunker *c, slice text) {
             return last;
         last = (cut){(size_t)(f.at - text.ptr), f.inside_array};
     }
-    return (cut){text.len, f.inside_array};
+    return f.inside_array ? last : (cut){text.len};
 }
 
 static cut find_cut(json_chunker *c, slice text, bool at_end) {

@@ -7,6 +7,7 @@
 #include "format/json/scan.h"
 
 #include <float.h>
+#include <math.h>
 #include <stdlib.h>
 
 enum { MAX_REFERENCE_HOPS = 32, MAX_FIELDS = SCHEMA_MAX_LEAVES * SCHEMA_MAX_DEPTH };
@@ -188,6 +189,9 @@ static status make_enum(const converter *c, draft *d, json_t *values) {
         d->takes_null |= json_is_null(value);
         if (!json_is_null(value) || json_array_size(values) == 1)
             VEC_PUSH_IN(c->mem, &d->rule.allowed, enum_text(value, c->mem));
+        double real = json_real_value(value);
+        if (json_is_real(value) && real == floor(real)) // To JSON Schema, 2.0 is 2.
+            VEC_PUSH_IN(c->mem, &d->rule.allowed, slice_text(arena_format(c->mem, "%.0f", real)));
     }
     return OK;
 }
@@ -380,11 +384,20 @@ static status make_field(converter *c, draft *d, json_t *definition) {
     return OK;
 }
 
+static status parse_document(slice text, arena *mem, json_t **out, error *err) {
+    slice_skip_prefix(&text, UTF8_BOM);
+    if (succeeded(doc_parse(text, mem, out, err)))
+        return OK;
+    // An unsigned 64-bit bound is a common "maximum", and is too large for jansson's integers.
+    *out =
+        doc_keep(mem, json_loadb((const char *)text.ptr, text.len, JSON_DECODE_INT_AS_REAL, NULL));
+    return *out ? OK : fail(err, ST_INVALID, "the schema is not valid JSON: %s", err->text);
+}
+
 status json_schema_convert(slice text, const json_schema_options *options, arena *mem,
                            record_schema *out, error *err) {
     converter c = {.options = options, .mem = mem, .err = err};
-    slice_skip_prefix(&text, UTF8_BOM);
-    TRY_IN(doc_parse(text, mem, &c.document, err), err, "the schema is not valid JSON");
+    TRY(parse_document(text, mem, &c.document, err));
     schema *s = ARENA_NEW(mem, schema);
     draft root = {.field = &s->root, .rule.path = ""};
     TRY(make_field(&c, &root, c.document));
