@@ -163,6 +163,10 @@ static bool dictionary_still_pays(column_writer *w) {
     const column *entries = &w->dictionary.entries;
     if (entries->value_count > DICTIONARY_ENTRIES || entries->values.len > DICTIONARY_BYTES)
         return false;
+    // Long values fill a page well before the first check.
+    if (entries->values.len > PAGE_BYTES / 2 && entries->value_count == w->values_seen &&
+        w->values_seen >= MIN_VALUES_FOR_TREND / 4)
+        return false;
     if (w->checks_passed == COUNT_OF(dictionary_checks) ||
         w->values_seen < dictionary_checks[w->checks_passed].value_count)
         return true;

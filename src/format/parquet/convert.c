@@ -166,7 +166,8 @@ static int128 load_int96(slice raw, type_kind wanted) {
     int128 days = (int128)(int32_t)load_le32(raw.ptr + 8) - EPOCH_JULIAN_DAY;
     if (is_in_nanoseconds(wanted))
         return (days * DAY_NANOSECONDS) + nanoseconds;
-    return (days * (DAY_NANOSECONDS / 1000)) + floor_divide(nanoseconds, 1000);
+    // Spark's sum wraps around for the very last dates, and wrapping again undoes that.
+    return (int64_t)((days * (DAY_NANOSECONDS / 1000)) + floor_divide(nanoseconds, 1000));
 }
 
 static bool convert_value(const file_field *leaf, slice raw, type_kind wanted, datum *out) {
