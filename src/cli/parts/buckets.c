@@ -1,5 +1,6 @@
 #include "bucket/buckets.h"
 
+#include "api/s3/s3.h"
 #include "cli/part.h"
 
 static status open_buckets(server *s, error *err) {
@@ -16,4 +17,5 @@ const server_part buckets_part = {
     .stage = STAGE_RESOURCES,
     .open = open_buckets,
     .close = close_buckets,
+    .apis = APIS(&s3_api),
 };
