@@ -124,9 +124,10 @@ def test_an_object_comes_back_with_its_headers(server, s3, bucket, size):
 
 HOSTILE_KEYS = [
     "..", ".", "../escape", "../../../../escape", "a/../../../escape", "/escape", "//", "a", "a/",
-    "a/b", "a/b/c", "A", "a//b", "./a", ".generated/x", "../.staging/x", "..\\escape", "%2e%2e/escape",
+    "a/b", "a/b/c", "A", "a//b", "./a", ".generated/x", "../.staging/x", "..\\escape",
     "../metadata.db", "../../metadata.db", "with space+plus&amp=?#", "line\nbreak\r\t\x01", "é😀/ü",
     "x" * 1024, "d/" * 500 + "e", "y" * 300 + "/z", "<b>'\"", "\U0010ffff/\U0010ffff",
+    "%2e%2e/escape",
 ]  # fmt: skip
 
 
@@ -296,7 +297,8 @@ def chunked_put(server, path, chunks, mode, trailer):
     if trailer:
         body += f"{trailer}\r\n".encode()
     if trailer and is_signed:
-        body += f"x-amz-trailer-signature:{sign('TRAILER', trailer.encode() + bytes([10]))}\r\n".encode()
+        signature = sign("TRAILER", f"{trailer}\n".encode())
+        body += f"x-amz-trailer-signature:{signature}\r\n".encode()
     return body + b"\r\n", dict(request.headers)
 
 
