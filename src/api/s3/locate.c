@@ -181,7 +181,8 @@ status s3_authorize_key(api_call *call, const char *action, const char *key, err
     return api_authorize(call, action, &resource, err);
 }
 
-status s3_commit(api_call *call, object_writer *writer, const object_seal *seal, error *err) {
+status s3_commit_object(api_call *call, object_writer *writer, const object_seal *seal,
+                        error *err) {
     const s3_target *target = &s3_request_of(call)->target;
     if (!target->is_warehouse)
         return buckets_commit(call->services->buckets, target->name.bucket, writer, seal, err);

@@ -70,8 +70,8 @@ MUST_USE status s3_locate_copy_source(api_call *call, s3_target *out, error *err
 // Checks the `s3:` action, or what stands for it in a warehouse, on a key of the call's bucket.
 MUST_USE status s3_authorize_key(api_call *call, const char *action, const char *key, error *err);
 // Commits the call's object, unless its bucket or table has gone meanwhile.
-MUST_USE status s3_commit(api_call *call, object_writer *writer, const object_seal *seal,
-                          error *err);
+MUST_USE status s3_commit_object(api_call *call, object_writer *writer, const object_seal *seal,
+                                 error *err);
 
 // attributes.c
 

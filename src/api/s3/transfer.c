@@ -79,7 +79,7 @@ static status commit(s3_transfer *t, const http_pairs *trailers, error *err) {
         TRY(object_commit_sealed(t->writer, &seal, err));
         TRY(s3_find_upload(t->call, &still_open, err));
     } else {
-        TRY(s3_commit(t->call, t->writer, &seal, err));
+        TRY(s3_commit_object(t->call, t->writer, &seal, err));
     }
     return t->finish(t, &seal, err);
 }
