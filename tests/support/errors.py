@@ -14,4 +14,4 @@ def refused(code, message="", status=None):
     response = caught.value.response
     assert response["Error"]["Code"] == code, response["Error"]
     assert message in (response["Error"].get("Message") or ""), response["Error"]
-    assert status in (None, response["ResponseMetadata"]["HTTPStatusCode"])
+    assert status is None or status == response["ResponseMetadata"]["HTTPStatusCode"]

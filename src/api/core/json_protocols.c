@@ -25,15 +25,14 @@ static void send_json(api_call *call, const char *content_type, const json_t *do
     api_respond(call, content_type, &body);
 }
 
-static void send_error(api_call *call, const char *content_type, const api_error_name *name,
-                       const char *message) {
+json_t *aws_json_error(api_call *call, const api_error_name *name, const char *message) {
     json_t *body = doc_keep(call->mem, json_object());
     doc_set_text(body, "__type", name->name);
     // AWS's framework spells it with a capital; the services' own errors do not.
     bool is_framework = text_equal(name->name, "SerializationException");
     doc_set_text(body, is_framework ? "Message" : "message", message);
     http_add_header(call->http, "x-amzn-ErrorType", name->name);
-    send_json(call, content_type, body);
+    return body;
 }
 
 status aws_json_find(api_call *call, error *err) {
@@ -61,7 +60,7 @@ static void aws_json_reply(api_call *call) {
 }
 
 static void aws_json_reply_error(api_call *call, const api_error_name *name, const char *message) {
-    send_error(call, aws_json_type(call), name, message);
+    send_json(call, aws_json_type(call), aws_json_error(call, name, message));
 }
 
 const api_protocol aws_json_protocol = {
@@ -102,7 +101,7 @@ void rest_json_reply(api_call *call) {
 }
 
 static void rest_json_reply_error(api_call *call, const api_error_name *name, const char *message) {
-    send_error(call, "application/json", name, message);
+    send_json(call, "application/json", aws_json_error(call, name, message));
 }
 
 json_t *rfc3339_time(int64_t epoch_ms) {

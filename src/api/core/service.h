@@ -82,6 +82,8 @@ extern const api_protocol rest_json_protocol; // Routed; times are RFC 3339; 204
 
 // Their parts, for protocols that differ in one respect.
 MUST_USE status aws_json_find(api_call *call, error *err);
+// Sets the header that names the error, and returns the body.
+json_t *aws_json_error(api_call *call, const api_error_name *name, const char *message);
 MUST_USE status rest_json_decode(api_call *call, error *err);
 void rest_json_reply(api_call *call);
 json_t *rfc3339_time(int64_t epoch_ms);

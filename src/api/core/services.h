@@ -10,6 +10,7 @@ typedef struct {
 
     struct meta_store *meta;
     struct object_store *objects;
+    struct log_store *logs;
     struct access_control *access;
     struct telemetry *telemetry;
     struct stream_service *streams;

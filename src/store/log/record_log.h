@@ -1,0 +1,141 @@
+/* record_log.h: the Record log interface: one ordered, append-only log for each stream.
+ *
+ * Promise   When an append completes with OK, its records survive power loss and are readable.
+ *           Readers never see a record that a crash could still take back.
+ * Positions Each record has a position, higher than all before it, whatever its shard. Positions
+ *           follow the clock: a record's is at least log_position_at(its arrival). So they double
+ *           as a time index, and a log restored from a backup does not reuse any.
+ * Failure   An append that fails with ST_NO_SPACE stored nothing; after another failure its records
+ *           may still appear. Later appends work once the fault has passed. Damage to synced bytes
+ *           is ST_CORRUPT, with the place, and is never skipped.
+ * Threads   Any. Close a log only when its appends have completed, which includes from `done`.
+ */
+#pragma once
+#include "base/vec.h"
+#include "store/log/batch.h"
+
+typedef struct log_store log_store;
+typedef struct record_log record_log;
+
+#define LOG_ALL_SHARDS UINT32_MAX
+#define LOG_NO_END UINT64_MAX
+
+enum { LOG_POSITION_TIME_SHIFT = 16 };
+
+static inline uint64_t log_position_at(int64_t time_ms) {
+    int64_t latest_ms = INT64_MAX >> LOG_POSITION_TIME_SHIFT;
+    return (uint64_t)MIN(MAX(time_ms, 0), latest_ms) << LOG_POSITION_TIME_SHIFT;
+}
+
+// The place before the first record whose position is at least `position`.
+typedef struct {
+    uint64_t position;
+    uint64_t
+        hint; // Lets the backend go there without a search. A wrong one, or 0, only costs time.
+} log_cursor;
+
+// The caller's memory, until `done` is entered.
+typedef struct log_append log_append;
+struct log_append {
+    log_batch batch; // Not empty.
+    // Runs once, on a thread of the log's, and may be entered before record_log_append returns.
+    void (*done)(void *context, status result, const error *err);
+    void *context;
+    uint64_t first_position; // For `done`. The batch's records are numbered from it.
+    uint32_t checksum;       // The backend's.
+    log_append *next;        // The backend's.
+};
+
+typedef struct {
+    uint32_t shard;        // Or LOG_ALL_SHARDS.
+    uint64_t end;          // Stop here: a past end of the log, or LOG_NO_END.
+    int64_t not_before_ms; // Pass over the records at the start that arrived earlier.
+    size_t max_records;
+    size_t max_bytes; // Exceeded only by a run of one batch.
+    // The cursor must be one that this log gave out, or else the read fails with ST_CONFLICT, of
+    // kind "PositionBeyondLog". Otherwise any position will do.
+    bool is_exact;
+} log_query;
+
+// What a read returns. A zeroed run is ready, and may be read into again and again.
+typedef struct {
+    buffer bytes;
+    VEC(log_record) records; // Their slices are padded, and point into `bytes`.
+} log_run;
+
+static inline void log_run_release(log_run *run) {
+    buffer_release(&run->bytes);
+    vec_release(&run->records);
+}
+
+typedef struct {
+    uint64_t start; // Records before it have been trimmed.
+    log_cursor end; // After the last durable record.
+} log_extent;
+
+typedef struct {
+    status (*open)(log_store *store, int64_t id, record_log **out, error *err);
+    status (*erase)(log_store *store, int64_t id, error *err);
+    void (*close_store)(log_store *store);
+
+    void (*append)(record_log *log, log_append *append);
+    status (*read)(record_log *log, log_cursor *at, const log_query *query, log_run *out,
+                   error *err);
+    log_extent (*extent)(record_log *log);
+    status (*trim)(record_log *log, uint64_t before, error *err);
+    void (*close)(record_log *log);
+} log_methods;
+
+// A backend's own structs begin with these.
+struct log_store {
+    const log_methods *methods;
+};
+
+struct record_log {
+    const log_methods *methods;
+};
+
+// Recovers the log, which is empty if it has never been written. Open each id once at a time.
+MUST_USE static inline status record_log_open(log_store *store, int64_t id, record_log **out,
+                                              error *err) {
+    return store->methods->open(store, id, out, err);
+}
+
+// Removes a log for good. If it is still open, it may only be read, which may fail, and closed.
+MUST_USE static inline status record_log_erase(log_store *store, int64_t id, error *err) {
+    return store->methods->erase(store, id, err);
+}
+
+static inline void log_store_close(log_store **store) {
+    if (*store)
+        (*store)->methods->close_store(*store);
+    *store = NULL;
+}
+
+// Returns at once. Appends are stored in the order of these calls; those that wait share one sync.
+static inline void record_log_append(record_log *log, log_append *append) {
+    log->methods->append(log, append);
+}
+
+// Replaces the contents of `out` and, on success, moves `at` past them. A read of one shard gives
+// up after a bounded search, so it may move `at` and find nothing. A position that has been trimmed
+// is ST_CONFLICT, of kind "PositionTrimmed".
+MUST_USE static inline status record_log_read(record_log *log, log_cursor *at,
+                                              const log_query *query, log_run *out, error *err) {
+    return log->methods->read(log, at, query, out, err);
+}
+
+static inline log_extent record_log_extent(record_log *log) {
+    return log->methods->extent(log);
+}
+
+// Frees space by dropping records before a position, as many as is convenient.
+MUST_USE static inline status record_log_trim(record_log *log, uint64_t before, error *err) {
+    return log->methods->trim(log, before, err);
+}
+
+static inline void record_log_close(record_log **log) {
+    if (*log)
+        (*log)->methods->close(*log);
+    *log = NULL;
+}

@@ -1,0 +1,130 @@
+#include "stream/numbering.h"
+
+#include "base/digest.h"
+
+#define SHARD_ID_PREFIX "shardId-"
+#define FIELD_MASK ((UINT64_C(1) << 36) - 1) // Nine hex digits.
+
+enum { WORDS = 3, CHUNK_DIGITS = 14, SHARD_DIGITS = 12 };
+
+#define CHUNK_BASE UINT64_C(100000000000000)
+
+// 192 bits, the most significant word first.
+typedef struct {
+    uint64_t words[WORDS];
+} wide_number;
+
+static void write_digits(char *into, size_t count, uint64_t value) {
+    for (; count > 0; count -= 2, value /= 100) {
+        unsigned pair = (unsigned)(value % 100);
+        into[count - 2] = (char)('0' + pair / 10);
+        into[count - 1] = (char)('0' + pair % 10);
+    }
+}
+
+// Divides in place, and returns the remainder.
+static uint64_t take_chunk(wide_number *number) {
+    uint64_t remainder = 0;
+    for (size_t i = 0; i < WORDS; i++) {
+        if (remainder == 0 && number->words[i] == 0)
+            continue;
+        uint128 part = (uint128)remainder << 64 | number->words[i];
+        uint64_t quotient = (uint64_t)(part / CHUNK_BASE);
+        remainder = number->words[i] - quotient * CHUNK_BASE;
+        number->words[i] = quotient;
+    }
+    return remainder;
+}
+
+// All 56 digits, with leading zeros.
+static number_text wide_to_text(wide_number number) {
+    number_text out;
+    for (size_t end = SEQUENCE_DIGITS; end > 0; end -= CHUNK_DIGITS)
+        write_digits(out.text + end - CHUNK_DIGITS, CHUNK_DIGITS, take_chunk(&number));
+    out.text[SEQUENCE_DIGITS] = '\0';
+    return out;
+}
+
+static bool wide_parse(slice text, wide_number *out) {
+    *out = (wide_number){0};
+    if (text.len == 0 || text.len > SEQUENCE_DIGITS || (text.len > 1 && text.ptr[0] == '0'))
+        return false;
+    for (size_t at = 0; at < text.len; at++) {
+        if (!ascii_is_digit(text.ptr[at]))
+            return false;
+        uint128 carry = text.ptr[at] - '0';
+        for (size_t i = WORDS; i-- > 0; carry >>= 64) {
+            carry += (uint128)out->words[i] * 10;
+            out->words[i] = (uint64_t)carry;
+        }
+    }
+    return true;
+}
+
+shard_id shard_id_of(uint32_t shard) {
+    shard_id id = {SHARD_ID_PREFIX};
+    write_digits(id.text + SHARD_ID_LENGTH - SHARD_DIGITS, SHARD_DIGITS, shard);
+    return id;
+}
+
+bool shard_id_parse(const char *text, uint32_t *shard) {
+    slice digits = slice_text(text);
+    uint64_t value;
+    if (!slice_skip_prefix(&digits, SLICE(SHARD_ID_PREFIX)) || digits.len != SHARD_DIGITS ||
+        !slice_to_u64(digits, &value) || value >= UINT32_MAX)
+        return false;
+    *shard = (uint32_t)value;
+    return true;
+}
+
+uint128 hash_key_of(slice partition_key) {
+    digest md5 = digest_of(DIGEST_MD5, partition_key);
+    return (uint128)load_be64(md5.bytes) << 64 | load_be64(md5.bytes + 8);
+}
+
+number_text hash_key_to_text(uint128 key) {
+    number_text out = wide_to_text((wide_number){{0, (uint64_t)(key >> 64), (uint64_t)key}});
+    size_t zeros = MIN(strspn(out.text, "0"), SEQUENCE_DIGITS - 1);
+    memmove(out.text, out.text + zeros, sizeof out.text - zeros);
+    return out;
+}
+
+bool hash_key_parse(slice text, uint128 *out) {
+    wide_number number;
+    if (!wide_parse(text, &number) || number.words[0] != 0)
+        return false;
+    *out = (uint128)number.words[1] << 64 | number.words[2];
+    return true;
+}
+
+static wide_number sequence_pack(const stream_identity *of, uint32_t shard, uint64_t counter) {
+    uint64_t created = (uint64_t)(of->created_ms / SECOND_MS) & FIELD_MASK;
+    uint64_t id = (uint64_t)of->id & FIELD_MASK;
+    return (wide_number){{
+        UINT64_C(2) << 56 | created << 20 | counter >> 48,
+        counter << 16 | id >> 28,
+        id << 36 | (uint64_t)shard << 4 | 2,
+    }};
+}
+
+number_text sequence_of_record(const stream_identity *of, uint32_t shard, uint64_t position) {
+    return wide_to_text(sequence_pack(of, shard, 2 * position + 1));
+}
+
+number_text sequence_of_place(const stream_identity *of, uint32_t shard, uint64_t position) {
+    return wide_to_text(sequence_pack(of, shard, 2 * position));
+}
+
+bool sequence_parse(const stream_identity *of, const char *text, sequence_place *out) {
+    wide_number number;
+    if (!wide_parse(slice_text(text), &number))
+        return false;
+    uint64_t counter = number.words[0] << 48 | number.words[1] >> 16;
+    *out = (sequence_place){
+        .shard = (uint32_t)(number.words[2] >> 4),
+        .at = counter / 2,
+        .after = counter / 2 + counter % 2,
+    };
+    wide_number expected = sequence_pack(of, out->shard, counter);
+    return memcmp(&number, &expected, sizeof number) == 0;
+}
