@@ -120,7 +120,12 @@ static int on_url_complete(llhttp_t *parser) {
 static int on_name_complete(llhttp_t *parser) {
     http1_request *r = parser->data;
     r->name_bytes = r->token.len;
-    return HPE_OK;
+    if (slice_find_byte(buffer_view(&r->token), ' ') == SLICE_NONE)
+        return HPE_OK;
+    // llhttp 8 lets this pass, but a proxy may read such a header differently (RFC 9112, 5.1).
+    error_set(&r->refusal, NULL, "a header's name must not hold a space");
+    r->refusal_code = 400;
+    return HPE_USER;
 }
 
 static int on_value_complete(llhttp_t *parser) {
