@@ -1,0 +1,5 @@
+/* glue.h: the AWS Glue API, of which Calve serves the Schema Registry. */
+#pragma once
+#include "api/core/service.h"
+
+extern const api_service glue_api;
