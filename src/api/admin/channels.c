@@ -1,0 +1,75 @@
+// Calve's own operations on channels: their progress, and flushing them.
+#include "api/admin/admin.h"
+#include "delivery/delivery.h"
+
+static const shape selection_input[] = {{"channel", SHAPE_STRING, .min = 1, .max = 2048}, {0}};
+
+// The channels of every region, or those with the given name, id or ARN.
+static status select_channels(api_call *call, channel_vec *out, error *err) {
+    channel_vec all;
+    TRY(delivery_list(call->services->delivery, NULL, "", INT64_MAX, call->mem, &all, err));
+    const char *wanted = doc_text(call->input, "channel");
+    *out = (channel_vec){0};
+    VEC_EACH (c, &all) {
+        if (!wanted || text_equal(wanted, c->settings.name) || text_equal(wanted, c->id) ||
+            text_equal(wanted, c->arn))
+            VEC_PUSH_IN(call->mem, out, *c);
+    }
+    if (wanted && !out->len)
+        return fail(err, ST_NOT_FOUND, "No channel has the name, id or ARN %s.", wanted);
+    return OK;
+}
+
+static void describe(api_call *call, const channel *c, json_t *into) {
+    channel_progress progress = delivery_progress(call->services->delivery, c->id, call->mem);
+    doc_set_text(into, "name", c->settings.name);
+    doc_set_text(into, "id", c->id);
+    doc_set_text(into, "arn", c->arn);
+    doc_set_text(into, "streamArn", c->settings.stream_arn);
+    doc_set_text(into, "destinationType", destination_kind_names[c->settings.kind]);
+    doc_set_text(into, "status", channel_state_names[c->state]);
+    doc_set_bool(into, "paused", progress.is_paused);
+    doc_set_text(into, "reason", c->reason);
+    doc_set_int(into, "freshnessSeconds", c->settings.freshness_seconds);
+    doc_set_int(into, "lagMs", progress.lag_ms);
+    if (progress.last_commit_ms)
+        api_set_time(call, into, "lastCommit", progress.last_commit_ms);
+    doc_set_int(into, "deliveredRows", (int64_t)progress.delivered_rows);
+    doc_set_int(into, "deadLetters", (int64_t)progress.dead_letters);
+    doc_set(into, "unknownKeys", json_incref(progress.unknown_keys));
+}
+
+static status list_progress(api_call *call, error *err) {
+    channel_vec channels;
+    TRY(select_channels(call, &channels, err));
+    json_t *list = doc_set_array(call->output, "channels");
+    VEC_EACH (c, &channels)
+        describe(call, c, doc_append_object(list));
+    return OK;
+}
+
+static void answer_flush(void *call, status result, const error *err) {
+    api_finish(call, result, err);
+}
+
+static status flush_channels(api_call *call, error *err) {
+    channel_vec channels;
+    TRY(select_channels(call, &channels, err));
+    // A FAILED channel has taken on no records, so it matters only to someone who names it.
+    const channel *first = channels.items;
+    if (doc_text(call->input, "channel") && first->state == CHANNEL_FAILED)
+        return fail(err, ST_IN_USE, "Channel %s has failed: %s", first->settings.name,
+                    first->reason);
+    doc_set_int(call->output, "channels", (int64_t)channels.len);
+    api_detach(call);
+    delivery_flush(call->services->delivery, &channels, answer_flush, call);
+    return OK;
+}
+
+const api_operation admin_channel_operations[] = {
+    {"GetChannelProgress", "calve:GetChannelProgress", "GET", "/_calve/v1/channels",
+     .input = selection_input, .run = list_progress},
+    {"Flush", "calve:Flush", "POST", "/_calve/v1/flush", .input = selection_input,
+     .run = flush_channels},
+    {0},
+};

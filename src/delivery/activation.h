@@ -1,0 +1,8 @@
+/* activation.h: the step that takes a channel from CREATING to ACTIVE or FAILED. */
+#pragma once
+#include "delivery/delivery.h"
+
+// Stores the new state and sets it in *c. After a failure the channel is still CREATING, and the
+// step can be tried again.
+MUST_USE status channel_activate(const delivery_dependencies *uses, channel *c, arena *mem,
+                                 error *err);

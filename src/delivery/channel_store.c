@@ -1,0 +1,150 @@
+#include "delivery/channel_store.h"
+
+#include "base/arn.h"
+
+static const char *const migrations[] = {
+    "CREATE TABLE channels ("
+    "  id TEXT PRIMARY KEY, region TEXT NOT NULL, name TEXT NOT NULL, stream_arn TEXT NOT NULL,"
+    "  destination TEXT NOT NULL, state TEXT NOT NULL, reason TEXT, created_ms BIGINT NOT NULL,"
+    "  stream_created_ms BIGINT NOT NULL, settings TEXT NOT NULL, table_uuid TEXT,"
+    "  position TEXT NOT NULL, UNIQUE (region, name));"
+    // Apart, so that moving a position does not rewrite a large definition.
+    "CREATE TABLE channel_schemas ("
+    "  channel_id TEXT PRIMARY KEY REFERENCES channels (id) ON DELETE CASCADE,"
+    "  version_id TEXT NOT NULL, definition TEXT NOT NULL);",
+    NULL,
+};
+
+#define SUMMARY_COLUMNS "id, state, reason, created_ms, stream_created_ms, settings"
+
+status channel_store_migrate(meta_store *meta, error *err) {
+    return meta_migrate(meta, "channels", migrations, err);
+}
+
+const char *channel_arn(const profile *account, const char *region, const char *id, arena *mem) {
+    return arn_format(mem, "kinesis", region, account->account, "channel/%s", id);
+}
+
+status channel_not_found(const profile *account, const char *id, error *err) {
+    return fail(err, ST_NOT_FOUND, "Channel %s under account %s not found.", id, account->account);
+}
+
+static status check_quota(meta_txn *txn, const profile *account, const channel_settings *s,
+                          error *err) {
+    const char *kind = destination_kind_names[s->kind];
+    int64_t count;
+    TRY(meta_query_int(
+        txn,
+        SQL("SELECT count(*) FROM channels WHERE stream_arn = $1 AND destination = $2",
+            s->stream_arn, kind),
+        &count, err));
+    int64_t limit = account->quotas[s->kind == DESTINATION_TABLE ? QUOTA_TABLE_CHANNELS_PER_STREAM
+                                                                 : QUOTA_S3_CHANNELS_PER_STREAM];
+    if (count > limit)
+        return fail(err, ST_LIMIT,
+                    "This request exceeds the limit on the number of channels with destination "
+                    "type %s that can be associated with stream %s. Limit: %lld.",
+                    kind, s->stream_arn, (long long)limit);
+    return OK;
+}
+
+status channel_insert(meta_txn *txn, const profile *account, const channel *c, error *err) {
+    SCOPED(arena_release) arena mem = {0};
+    const channel_settings *s = &c->settings;
+    status inserted = meta_run(
+        txn,
+        SQL("INSERT INTO channels VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, NULL, $11)",
+            c->id, s->region, s->name, s->stream_arn, destination_kind_names[s->kind],
+            channel_state_names[c->state], c->reason, c->created_ms, c->stream_created_ms,
+            settings_encode(s, &mem), c->position),
+        err);
+    if (inserted.code == ST_EXISTS)
+        return fail(err, ST_EXISTS, "Channel %s under account %s already exists.", s->name,
+                    account->account);
+    TRY(inserted);
+    if (c->schema_text)
+        TRY(meta_run(txn,
+                     SQL("INSERT INTO channel_schemas VALUES ($1, $2, $3)", c->id,
+                         c->schema_version_id, c->schema_text),
+                     err));
+    return check_quota(txn, account, s, err);
+}
+
+static status read_summary(const profile *account, const meta_row *row, arena *mem, channel *out,
+                           error *err) {
+    *out = (channel){
+        .id = row_text(row, 0),
+        .state = (channel_state)text_index(channel_state_names, row_text(row, 1)),
+        .reason = row_text(row, 2),
+        .created_ms = row_int(row, 3),
+        .stream_created_ms = row_int(row, 4),
+    };
+    TRY(settings_decode(row_text(row, 5), mem, &out->settings, err));
+    out->arn = channel_arn(account, out->settings.region, out->id, mem);
+    return OK;
+}
+
+status channel_load(meta_txn *txn, const profile *account, const char *id, arena *mem, channel *out,
+                    error *err) {
+    meta_rows rows;
+    TRY(meta_query(txn,
+                   SQL("SELECT " SUMMARY_COLUMNS ", table_uuid, position, version_id, definition"
+                       " FROM channels LEFT JOIN channel_schemas ON channel_id = id WHERE id = $1",
+                       id),
+                   mem, &rows, err));
+    if (!rows.len)
+        return channel_not_found(account, id, err);
+    TRY(read_summary(account, rows.items, mem, out, err));
+    out->table_uuid = row_text(rows.items, 6);
+    out->position = row_text(rows.items, 7);
+    out->schema_version_id = row_text(rows.items, 8);
+    out->schema_text = row_text(rows.items, 9);
+    return OK;
+}
+
+status channel_load_page(meta_txn *txn, const profile *account, const char *region,
+                         const char *after, int64_t limit, arena *mem, channel_vec *out,
+                         error *err) {
+    meta_rows rows;
+    TRY(meta_query(txn,
+                   SQL("SELECT " SUMMARY_COLUMNS " FROM channels"
+                       " WHERE region = coalesce($1, region) AND name > $2 ORDER BY name LIMIT $3",
+                       region, after, limit),
+                   mem, &rows, err));
+    *out = (channel_vec){0};
+    VEC_EACH (row, &rows) {
+        channel found;
+        TRY(read_summary(account, row, mem, &found, err));
+        VEC_PUSH_IN(mem, out, found);
+    }
+    return OK;
+}
+
+status channel_save_settings(meta_txn *txn, const channel *c, error *err) {
+    SCOPED(arena_release) arena mem = {0};
+    return meta_run(txn,
+                    SQL("UPDATE channels SET settings = $2 WHERE id = $1", c->id,
+                        settings_encode(&c->settings, &mem)),
+                    err);
+}
+
+status channel_save_state(meta_txn *txn, const channel *c, error *err) {
+    return meta_run(
+        txn,
+        SQL("UPDATE channels SET state = $2, reason = $3, table_uuid = $4 WHERE id = $1", c->id,
+            channel_state_names[c->state], c->reason, c->table_uuid),
+        err);
+}
+
+status channel_swap_position(meta_txn *txn, const channel *c, const char *next, error *err) {
+    int64_t changed;
+    TRY(meta_change(txn,
+                    SQL("UPDATE channels SET position = $3 WHERE id = $1 AND position = $2", c->id,
+                        c->position, next),
+                    &changed, err));
+    return changed ? OK : fail(err, ST_CONFLICT, "the channel's position moved during a delivery");
+}
+
+status channel_erase(meta_txn *txn, const channel *c, error *err) {
+    return meta_run(txn, SQL("DELETE FROM channels WHERE id = $1", c->id), err);
+}

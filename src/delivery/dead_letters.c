@@ -1,0 +1,111 @@
+#include "delivery/dead_letters.h"
+
+#include "base/base64.h"
+#include "base/calendar.h"
+#include "base/encoding.h"
+
+// A multiple of three, so that the pieces' base64 joins up.
+enum { RAW_PIECE_BYTES = 3 << 16 };
+
+static const char *const fault_type_names[] = {
+    [FAULT_DESERIALIZATION] = "DESERIALIZATION_ERROR",
+    [FAULT_SCHEMA] = "INVALID_SCHEMA",
+};
+
+typedef struct {
+    const char *code;
+    const char *message;
+} aws_wording;
+
+static aws_wording wording_of(const channel_settings *s, fault_type type, reject_cause cause) {
+    static const aws_wording for_tables[] = {
+        [REJECT_MISSING_FIELD] = {"Iceberg.MissingColumnWithinRecord",
+                                  "Data Channel is unable to deliver to the table since a required "
+                                  "column within the schema is missing within the record."},
+        [REJECT_MALFORMED_FIELD] = {"Iceberg.MalformedFieldWithinRecord",
+                                    "Data Channel is unable to convert column data in your record "
+                                    "to the column type specified within the schema."},
+        [REJECT_INVALID_PAYLOAD] = {"Iceberg.InvalidPayload",
+                                    "Delivery failed due to invalid input format. Make sure that "
+                                    "the payload provided is in JSON Format."},
+        [REJECT_NOT_AN_OBJECT] = {"Iceberg.InvalidPayload",
+                                  "Cannot de-serialize proper row from event data."},
+    };
+    if (type == FAULT_SCHEMA)
+        return (aws_wording){"Iceberg.InvalidSchema",
+                             "The record does not name a version of the channel's schema."};
+    if (s->kind == DESTINATION_BUCKET)
+        return (aws_wording){"S3.InvalidPayload",
+                             "The record is not of the channel's RecordFormatType."};
+    return for_tables[cause];
+}
+
+static void append_member(buffer *line, const char *name, slice text) {
+    buffer_format(line, ",\"%s\":", name);
+    json_quote(line, text);
+}
+
+static status append_extras(parcel *file, const source_record *record, const rejection *bad,
+                            error *err) {
+    buffer *line = &file->pending;
+    buffer_format(line, ",\"rowIndex\":%zu", bad->row_index);
+    append_member(line, "field", slice_text(bad->field));
+    append_member(line, "detail", slice_text(bad->detail));
+    append_member(line, "partitionKey", record->key);
+    buffer_append_text(line, ",\"rawData\":\"");
+    for (slice rest = bad->raw; rest.len; rest = slice_drop(rest, RAW_PIECE_BYTES)) {
+        base64_encode(line, slice_take(rest, RAW_PIECE_BYTES));
+        TRY(parcel_drain(file, err));
+    }
+    buffer_append_byte(line, '"');
+    return OK;
+}
+
+static status write_letter(delivery_round *r, fault_type type, const rejection *bad, error *err) {
+    dead_letter_file *file = &r->dead_letters[type];
+    if (file->count++ == 0) {
+        file->arrival_ms = r->record->arrival_ms;
+        TRY(parcel_open(&file->parcel, r->uses, &r->channel, CODEC_NONE, &r->mem, err));
+    }
+    record_label label = source_label(r->reader, r->record);
+    aws_wording wording = wording_of(&r->channel.settings, type, bad->cause);
+    buffer *line = &file->parcel.pending;
+    buffer_format(line, "{\"approximateArrivalTimestamp\":%lld", (long long)r->record->arrival_ms);
+    append_member(line, "streamArn", slice_text(r->channel.settings.stream_arn));
+    append_member(line, "shardId", slice_text(label.shard_id));
+    append_member(line, "sequenceNumber", slice_text(label.sequence_number));
+    append_member(line, "errorCode", slice_text(wording.code));
+    append_member(line, "errorMessage", slice_text(wording.message));
+    if (!r->uses->profile->strict_aws)
+        TRY(append_extras(&file->parcel, r->record, bad, err));
+    buffer_append_text(line, "}\n");
+    return parcel_drain(&file->parcel, err);
+}
+
+void dead_letters_add(delivery_round *r, fault_type type, const rejection *bad) {
+    r->tally.bad_rows++;
+    if (succeeded(r->trouble))
+        r->trouble = write_letter(r, type, bad, r->err);
+}
+
+status dead_letters_stage(delivery_round *r, error *err) {
+    const channel *c = &r->channel;
+    for (size_t type = 0; type < FAULT_TYPE_COUNT; type++) {
+        dead_letter_file *file = &r->dead_letters[type];
+        if (!file->count)
+            continue;
+        TRY(parcel_stage(&file->parcel, err));
+        civil_time at = civil_from_ms(file->arrival_ms);
+        const char *key =
+            arena_format(&r->mem, "%s%s/%04d/%02d/%02d/%02d/%s-%s-%s.json",
+                         c->settings.error_prefix, fault_type_names[type], at.year, at.month,
+                         at.day, at.hour, c->settings.name, c->id, file->parcel.id);
+        VEC_PUSH_IN(&r->mem, &r->end.outbox, (outbox_entry){file->parcel.id, key, file->count});
+    }
+    return OK;
+}
+
+void dead_letters_close(delivery_round *r) {
+    for (size_t type = 0; type < FAULT_TYPE_COUNT; type++)
+        parcel_close(&r->dead_letters[type].parcel);
+}

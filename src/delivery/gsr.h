@@ -1,0 +1,24 @@
+/* gsr.h: records that the Glue Schema Registry's serializers made.
+ *
+ *     0x03 | 0x00, or 0x05 for zlib | the schema version's UUID, 16 bytes | the JSON text
+ *
+ * Threads   One at a time.
+ */
+#pragma once
+#include "base/compress.h"
+#include "base/map.h"
+#include "delivery/delivery.h"
+
+// Start with the first two members set.
+typedef struct {
+    const delivery_dependencies *uses;
+    const channel *channel;
+    map known_versions; // A set of UUIDs of the channel's schema.
+    compressor codecs;
+    buffer text;
+} gsr_decoder;
+
+// *payload lasts until the next call. ST_INVALID is the record's fault: of kind "InvalidSchema" for
+// its header, and of none for its compression. Any other failure is not.
+MUST_USE status gsr_decode(gsr_decoder *d, slice record, slice *payload, error *err);
+void gsr_decoder_release(gsr_decoder *d);

@@ -1,0 +1,108 @@
+#include "delivery/outbox.h"
+
+#include "base/bytes.h"
+#include "base/memory.h"
+#include "base/random.h"
+#include "bucket/buckets.h"
+#include "delivery/role.h"
+
+// No client can name it, because a bucket's name has no underscore.
+#define STAGING_BUCKET "calve_outbox"
+#define PIECE_BYTES (256 * KIB)
+
+static object_name staged_name(const channel *c, const char *id, arena *mem) {
+    return (object_name){STAGING_BUCKET, arena_format(mem, "%s/%s", c->id, id)};
+}
+
+status parcel_open(parcel *p, const delivery_dependencies *uses, const channel *c,
+                   codec compression, arena *mem, error *err) {
+    p->id = arena_copy_text(mem, uuid_random().text);
+    TRY(object_create(uses->objects, staged_name(c, p->id, mem),
+                      &(object_options){.skip_md5 = true}, &p->writer, err));
+    p->packer = packer_open(compression, p->writer->sink);
+    return OK;
+}
+
+static status write_pending(parcel *p, error *err) {
+    TRY(packer_write(p->packer, buffer_view(&p->pending), err));
+    p->pending.len = 0;
+    return OK;
+}
+
+status parcel_drain(parcel *p, error *err) {
+    return p->pending.len >= PIECE_BYTES ? write_pending(p, err) : OK;
+}
+
+status parcel_write(parcel *p, slice bytes, error *err) {
+    if (bytes.len >= PIECE_BYTES) {
+        TRY(write_pending(p, err));
+        return packer_write(p->packer, bytes, err);
+    }
+    buffer_append(&p->pending, bytes);
+    return parcel_drain(p, err);
+}
+
+status parcel_stage(parcel *p, error *err) {
+    TRY(write_pending(p, err));
+    TRY(packer_finish(p->packer, err));
+    return object_commit(p->writer, err);
+}
+
+void parcel_close(parcel *p) {
+    packer_close(&p->packer);
+    object_writer_close(&p->writer);
+    buffer_release(&p->pending);
+}
+
+static status copy_bytes(const byte_source *from, const byte_sink *to, error *err) {
+    SCOPED(buffer_release) buffer piece = {0};
+    for (uint64_t offset = 0; offset < from->size_bytes; offset += piece.len) {
+        piece.len = 0;
+        TRY(source_read(from, offset, MIN(PIECE_BYTES, from->size_bytes - offset), &piece, err));
+        TRY(sink_write(to, buffer_view(&piece), err));
+    }
+    return OK;
+}
+
+static json_t *attributes_of(const channel_settings *s, const outbox_entry *entry, arena *mem) {
+    json_t *attributes = doc_keep(mem, json_object());
+    doc_set_text(attributes, "content-type",
+                 entry->dead_letters ? "application/x-ndjson" : "application/octet-stream");
+    if (!entry->dead_letters && !text_equal(s->storage_class, "STANDARD"))
+        doc_set_text(attributes, "x-amz-storage-class", s->storage_class);
+    return attributes;
+}
+
+status outbox_publish(const delivery_dependencies *uses, const channel *c,
+                      const outbox_entry *entry, uint64_t *published_bytes, error *err) {
+    SCOPED(arena_release) arena mem = {0};
+    *published_bytes = 0;
+    SCOPED(object_reader_close) object_reader *staged = NULL;
+    status opened = object_open(uses->objects, staged_name(c, entry->id, &mem), &staged, err);
+    if (opened.code == ST_NOT_FOUND && error_is(err, "NoSuchKey"))
+        return OK;
+    TRY(opened);
+
+    const channel_settings *s = &c->settings;
+    object_name target = {.key = entry->key};
+    TRY(role_use_bucket(uses, c, entry->dead_letters ? s->dead_letter_bucket : s->bucket,
+                        entry->key, &target.bucket, err));
+    SCOPED(object_writer_close) object_writer *writer = NULL;
+    object_options options = {.attributes = attributes_of(s, entry, &mem)};
+    TRY(object_create(uses->objects, target, &options, &writer, err));
+    TRY(copy_bytes(&staged->source, &writer->sink, err));
+    TRY(buckets_commit(uses->buckets, target.bucket, writer, NULL, err));
+    *published_bytes = staged->source.size_bytes;
+    return outbox_discard(uses, c, entry->id, err);
+}
+
+status outbox_discard(const delivery_dependencies *uses, const channel *c, const char *id,
+                      error *err) {
+    SCOPED(arena_release) arena mem = {0};
+    return object_delete(uses->objects, staged_name(c, id, &mem), err);
+}
+
+status outbox_discard_all(const delivery_dependencies *uses, const channel *c, error *err) {
+    SCOPED(arena_release) arena mem = {0};
+    return objects_delete_under(uses->objects, STAGING_BUCKET, staged_name(c, "", &mem).key, err);
+}

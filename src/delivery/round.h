@@ -1,0 +1,93 @@
+/* round.h: one delivery of one channel.
+ *
+ * A round takes nothing on trust from the one before, so recovery is just the next round:
+ *
+ *   1. Read the position from the destination, and publish what its outbox still holds.
+ *   2. Read records from there until the log ends or the round is full. Write the good ones to
+ *      files that nothing refers to yet, and stage the dead letters.
+ *   3. Commit the files, the new position and the names of what is staged, in one step, provided
+ *      that the stored position is still the one from step 1.
+ *   4. Publish the outbox.
+ *
+ * Threads   One at a time for each channel.
+ */
+#pragma once
+#include "delivery/outbox.h"
+#include "stream/source.h"
+
+#include <stdatomic.h>
+
+typedef enum { FAULT_DESERIALIZATION, FAULT_SCHEMA, FAULT_TYPE_COUNT } fault_type;
+
+// What a round did. The first group is set only once it has committed.
+typedef struct {
+    uint64_t read_bytes;
+    uint64_t good_rows;
+    uint64_t bad_rows;
+    uint64_t table_bytes;
+    json_t *unknown_keys; // Counts by path.
+
+    uint64_t published_bytes; // Of records.
+    uint64_t published_objects;
+    uint64_t published_dead_letters;
+} round_tally;
+
+typedef struct {
+    parcel parcel;
+    int64_t count;
+    int64_t arrival_ms; // Of the first.
+} dead_letter_file;
+
+typedef struct {
+    // Given by the caller.
+    const delivery_dependencies *uses;
+    channel_source *source;
+    const atomic_bool *is_cancelled;
+    size_t memory_bytes; // Reserved.
+    bool sweeps_outbox;  // An earlier round may have left staged objects that no commit named.
+    arena mem;
+    channel channel;
+
+    // Results, in `mem`.
+    const position *settled; // All before it is readable. Null if not even that could be learnt.
+    bool has_committed;
+    int64_t oldest_ms; // When the first record that it read arrived.
+    round_tally tally;
+
+    // For the destination and the dead letters.
+    void *destination_state;
+    position start;
+    position end;
+    bool is_full;            // Set by the destination to end the reading.
+    bool may_have_committed; // Set by the destination: its files and the outbox must be kept.
+    source_reader *reader;
+    const source_record *record; // The one in hand.
+    dead_letter_file dead_letters[FAULT_TYPE_COUNT];
+    status trouble; // The first failure in a callback that cannot return one.
+    error *err;
+} delivery_round;
+
+MUST_USE status round_deliver(delivery_round *r, error *err);
+MUST_USE status round_settle(delivery_round *r, error *err); // Step 1 alone.
+
+// The part of a channel that depends on its kind of destination.
+typedef struct {
+    // Refuses what can never work and fills in defaults, before anything is stored. It may set the
+    // state to CHANNEL_FAILED, for what AWS reports that way.
+    status (*admit)(const delivery_dependencies *uses, channel *c, arena *mem, error *err);
+    // Makes the destination ready. It is repeated if the server stops before the channel is ACTIVE.
+    status (*prepare)(const delivery_dependencies *uses, channel *c, arena *mem, error *err);
+
+    status (*open)(delivery_round *r, error *err);   // Sets r->start.
+    status (*begin)(delivery_round *r, error *err);  // Only if there are records.
+    void (*add)(delivery_round *r);                  // Takes r->record; may set r->trouble.
+    status (*commit)(delivery_round *r, error *err); // Stores r->end, which it may add to.
+    void (*close)(delivery_round *r);                // Called even if `open` failed.
+} destination;
+
+extern const destination bucket_destination;
+extern const destination table_destination;
+
+static inline const destination *destination_of(const channel *c) {
+    return c->settings.kind == DESTINATION_TABLE ? &table_destination : &bucket_destination;
+}
