@@ -13,7 +13,7 @@ static status prepare(const delivery_dependencies *uses, channel *c, arena *mem,
 
 static bool is_lasting(status result) {
     return result.code == ST_INVALID || result.code == ST_NOT_FOUND || result.code == ST_DENIED ||
-           result.code == ST_LIMIT || result.code == ST_UNSUPPORTED;
+           result.code == ST_EXISTS || result.code == ST_LIMIT || result.code == ST_UNSUPPORTED;
 }
 
 status channel_activate(const delivery_dependencies *uses, channel *c, arena *mem, error *err) {

@@ -45,9 +45,9 @@ static void append_member(buffer *line, const char *name, slice text) {
     json_quote(line, text);
 }
 
-static status append_extras(parcel *file, const source_record *record, const rejection *bad,
+static status append_extras(parcel *into, const source_record *record, const rejection *bad,
                             error *err) {
-    buffer *line = &file->pending;
+    buffer *line = &into->pending;
     buffer_format(line, ",\"rowIndex\":%zu", bad->row_index);
     append_member(line, "field", slice_text(bad->field));
     append_member(line, "detail", slice_text(bad->detail));
@@ -55,31 +55,31 @@ static status append_extras(parcel *file, const source_record *record, const rej
     buffer_append_text(line, ",\"rawData\":\"");
     for (slice rest = bad->raw; rest.len; rest = slice_drop(rest, RAW_PIECE_BYTES)) {
         base64_encode(line, slice_take(rest, RAW_PIECE_BYTES));
-        TRY(parcel_drain(file, err));
+        TRY(parcel_drain(into, err));
     }
     buffer_append_byte(line, '"');
     return OK;
 }
 
 static status write_letter(delivery_round *r, fault_type type, const rejection *bad, error *err) {
-    dead_letter_file *file = &r->dead_letters[type];
-    if (file->count++ == 0) {
-        file->arrival_ms = r->record->arrival_ms;
-        TRY(parcel_open(&file->parcel, r->uses, &r->channel, CODEC_NONE, &r->mem, err));
+    dead_letter_file *letters = &r->dead_letters[type];
+    if (letters->count++ == 0) {
+        letters->arrival_ms = r->record->arrival_ms;
+        TRY(parcel_open(&letters->parcel, r->uses, &r->channel, CODEC_NONE, &r->mem, err));
     }
     record_label label = source_label(r->reader, r->record);
     aws_wording wording = wording_of(&r->channel.settings, type, bad->cause);
-    buffer *line = &file->parcel.pending;
+    buffer *line = &letters->parcel.pending;
     buffer_format(line, "{\"approximateArrivalTimestamp\":%lld", (long long)r->record->arrival_ms);
     append_member(line, "streamArn", slice_text(r->channel.settings.stream_arn));
     append_member(line, "shardId", slice_text(label.shard_id));
     append_member(line, "sequenceNumber", slice_text(label.sequence_number));
     append_member(line, "errorCode", slice_text(wording.code));
     append_member(line, "errorMessage", slice_text(wording.message));
-    if (!r->uses->profile->strict_aws)
-        TRY(append_extras(&file->parcel, r->record, bad, err));
+    if (!r->uses->proletters->strict_aws)
+        TRY(append_extras(&letters->parcel, r->record, bad, err));
     buffer_append_text(line, "}\n");
-    return parcel_drain(&file->parcel, err);
+    return parcel_drain(&letters->parcel, err);
 }
 
 void dead_letters_add(delivery_round *r, fault_type type, const rejection *bad) {
@@ -91,16 +91,16 @@ void dead_letters_add(delivery_round *r, fault_type type, const rejection *bad) 
 status dead_letters_stage(delivery_round *r, error *err) {
     const channel *c = &r->channel;
     for (size_t type = 0; type < FAULT_TYPE_COUNT; type++) {
-        dead_letter_file *file = &r->dead_letters[type];
-        if (!file->count)
+        dead_letter_file *letters = &r->dead_letters[type];
+        if (!letters->count)
             continue;
-        TRY(parcel_stage(&file->parcel, err));
-        civil_time at = civil_from_ms(file->arrival_ms);
+        TRY(parcel_stage(&letters->parcel, err));
+        civil_time at = civil_from_ms(letters->arrival_ms);
         const char *key =
             arena_format(&r->mem, "%s%s/%04d/%02d/%02d/%02d/%s-%s-%s.json",
                          c->settings.error_prefix, fault_type_names[type], at.year, at.month,
-                         at.day, at.hour, c->settings.name, c->id, file->parcel.id);
-        VEC_PUSH_IN(&r->mem, &r->end.outbox, (outbox_entry){file->parcel.id, key, file->count});
+                         at.day, at.hour, c->settings.name, c->id, letters->parcel.id);
+        VEC_PUSH_IN(&r->mem, &r->end.outbox, (outbox_entry){letters->parcel.id, key, letters->count});
     }
     return OK;
 }

@@ -100,7 +100,7 @@ static status insert(const delivery_service *service, stream *s, const channel *
     return commits ? meta_commit(txn, err) : OK;
 }
 
-// A FAILED channel will never deliver, so it must not keep the stream's records.
+// Takes the source, unless the channel will never deliver.
 static void start(delivery_service *service, const channel *c, channel_source **source) {
     if (c->state == CHANNEL_FAILED)
         return;
@@ -121,7 +121,10 @@ status delivery_create(delivery_service *service, const channel_settings *settin
     json_t *place;
     TRY(source_place_at(source, SOURCE_LATEST, mem, &place, err));
     c.position = position_encode(&(position){.place = place}, mem);
-    TRY(destination_of(&c)->admit(&service->uses, &c, mem, err));
+    status admitted = destination_of(&c)->admit(&service->uses, &c, mem, err);
+    if (admitted.code == ST_EXISTS) // A repeated request should hear that its channel exists.
+        TRY(insert(service, s, &c, tags, false, err));
+    TRY(admitted);
     TRY(insert(service, s, &c, tags, true, err));
     *out = c;
     out->state = CHANNEL_CREATING;

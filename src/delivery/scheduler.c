@@ -127,9 +127,7 @@ static status load_and_deliver(runner *r, delivery_round *round, error *err) {
     meta_end(&txn);
     if (round->channel.state == CHANNEL_CREATING)
         TRY(channel_activate(uses, &round->channel, &round->mem, err));
-    if (round->channel.state != CHANNEL_ACTIVE)
-        return fail(err, ST_IN_USE, "it is %s", channel_state_names[round->channel.state]);
-    return round_deliver(round, err);
+    return round->channel.state == CHANNEL_ACTIVE ? round_deliver(round, err) : OK;
 }
 
 static status take_up_flushes(runner *r, arena *mem, error *err) {
@@ -169,7 +167,11 @@ static status work(runner *r, delivery_round *round, bool *is_flushed, error *er
         result = failed(result) ? result : found;
     }
     TRY(result);
-    if (!r->served_flushes.len)
+    if (!round->settled) { // It has failed or is being deleted, so there is nothing to wait for.
+        atomic_store(&r->oldest_ms, SOURCE_LATEST);
+        *is_flushed = true;
+    }
+    if (!round->settled || !r->served_flushes.len)
         return OK;
     return source_has_reached(r->source, round->settled->place, r->flush_goal, is_flushed, err);
 }
