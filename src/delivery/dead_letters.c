@@ -100,7 +100,8 @@ status dead_letters_stage(delivery_round *r, error *err) {
             arena_format(&r->mem, "%s%s/%04d/%02d/%02d/%02d/%s-%s-%s.json",
                          c->settings.error_prefix, fault_type_names[type], at.year, at.month,
                          at.day, at.hour, c->settings.name, c->id, letters->parcel.id);
-        VEC_PUSH_IN(&r->mem, &r->end.outbox, (outbox_entry){letters->parcel.id, key, letters->count});
+        VEC_PUSH_IN(&r->mem, &r->end.outbox,
+                    (outbox_entry){letters->parcel.id, key, letters->count});
     }
     return OK;
 }

@@ -50,9 +50,9 @@ status table_access_load(const delivery_dependencies *uses, const channel *c,
 
 static status table_is_taken(const channel_settings *s, error *err) {
     return fail(err, ST_EXISTS,
-                  "The table %s.%s already exists. A channel makes its own table: delete that one, "
-                  "or choose another name.",
-                  s->namespace_name, s->table_name);
+                "The table %s.%s already exists. A channel makes its own table: delete that one, "
+                "or choose another name.",
+                s->namespace_name, s->table_name);
 }
 
 static status check_table_is_free(const delivery_dependencies *uses, const channel *c, arena *mem,

@@ -1,0 +1,51 @@
+"""Independent readers of a server's tables, set up as a user would set them up."""
+
+from importlib.resources import files
+
+import duckdb
+from pyiceberg.catalog import load_catalog
+from support.server import KEY_ID, REGION, SECRET
+
+
+def rest_catalog(server, warehouse, region=REGION):
+    """PyIceberg, given only the URI, the warehouse, the region and keys."""
+    return load_catalog(
+        "calve",
+        **{
+            "type": "rest",
+            "uri": f"{server.url}/iceberg",
+            "warehouse": warehouse,
+            "rest.sigv4-enabled": "true",
+            "rest.signing-name": "s3tables",
+            "rest.signing-region": region,
+            "client.region": region,
+            "client.access-key-id": KEY_ID,
+            "client.secret-access-key": SECRET,
+        },
+    )
+
+
+def duckdb_with_iceberg():
+    """A connection with the pinned extensions loaded, which downloads none."""
+    connection = duckdb.connect(
+        config={"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+    )
+    for name in ("httpfs", "avro", "iceberg"):
+        (path,) = files(f"duckdb_extension_{name}").rglob(f"{name}.duckdb_extension")
+        connection.load_extension(str(path))
+    connection.execute("SET TimeZone = 'UTC'")
+    return connection
+
+
+def duckdb_catalog(server, warehouse, region=REGION):
+    """A DuckDB connection with the table bucket attached as `lake`."""
+    connection = duckdb_with_iceberg()
+    connection.execute(
+        f"CREATE SECRET (TYPE s3, KEY_ID '{KEY_ID}', SECRET '{SECRET}', REGION '{region}',"
+        f" ENDPOINT '127.0.0.1:{server.port}', URL_STYLE 'path', USE_SSL false)"
+    )
+    connection.execute(
+        f"ATTACH '{warehouse}' AS lake (TYPE iceberg, ENDPOINT '{server.url}/iceberg',"
+        f" AUTHORIZATION_TYPE 'sigv4', SIGV4_SERVICE 's3tables', SIGV4_REGION '{region}')"
+    )
+    return connection
