@@ -76,7 +76,7 @@ static status write_letter(delivery_round *r, fault_type type, const rejection *
     append_member(line, "sequenceNumber", slice_text(label.sequence_number));
     append_member(line, "errorCode", slice_text(wording.code));
     append_member(line, "errorMessage", slice_text(wording.message));
-    if (!r->uses->proletters->strict_aws)
+    if (!r->uses->profile->strict_aws)
         TRY(append_extras(&letters->parcel, r->record, bad, err));
     buffer_append_text(line, "}\n");
     return parcel_drain(&letters->parcel, err);

@@ -68,6 +68,7 @@ typedef struct {
 
 channel_progress delivery_progress(delivery_service *service, const char *channel_id, arena *mem);
 
+// It runs under a lock: it must be quick, and must not call the service.
 typedef void (*flush_done)(void *context, status result, const error *err);
 
 // Delivers now all that these channels' streams have acknowledged, then calls `done`, once, on any
