@@ -30,7 +30,7 @@ typedef enum {
     ENTRY_STAGED,  // Being created: it has a warehouse, and no name in its namespace yet.
     ENTRY_DROPPED, // Dropped without a purge: its files stay, and can be registered again.
     ENTRY_PURGING, // Its files are being removed.
-} entry_state;
+} catalog_entry_state;
 
 // A table or a view.
 typedef struct {
@@ -41,7 +41,7 @@ typedef struct {
     const char *namespace_name;
     const char *name;
     bool is_view;
-    entry_state state;
+    catalog_entry_state state;
 
     const char *location;          // s3://WAREHOUSE, or where a registered table lives.
     const char *warehouse;         // Null for a table registered from a general purpose bucket.

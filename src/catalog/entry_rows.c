@@ -17,7 +17,7 @@ catalog_entry entry_from_row(const catalog_service *catalog, const meta_row *row
         .namespace_name = row_text(row, 7),
         .name = row_text(row, 8),
         .is_view = row_int(row, 9) != 0,
-        .state = (entry_state)row_int(row, 10),
+        .state = (catalog_entry_state)row_int(row, 10),
         .location = row_text(row, 11),
         .warehouse = row_text(row, 12),
         .metadata_location = row_text(row, 13),

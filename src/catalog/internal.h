@@ -20,7 +20,8 @@ struct catalog_service {
     mutex commit_locks[COMMIT_LOCK_COUNT];
 };
 
-// Queries for bucket_from_row and entry_from_row start with these. States are entry_state's values.
+// Queries for bucket_from_row and entry_from_row start with these. States are catalog_entry_state's
+// values.
 #define BUCKET_COLUMNS "b.id, b.region, b.name, b.created_ms, b.has_encryption"
 #define SELECT_BUCKETS "SELECT " BUCKET_COLUMNS " FROM table_buckets b "
 #define SELECT_ENTRIES                                                                             \

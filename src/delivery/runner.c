@@ -117,7 +117,8 @@ static void add_unknown_keys(json_t *counts, json_t *found) {
 
 static void record_progress(runner *r, const delivery_round *round) {
     if (round->start.place)
-        r->progress.last_commit_ms = (round->has_committed ? round->end : round->start).committed_ms;
+        r->progress.last_commit_ms =
+            (round->has_committed ? round->end : round->start).committed_ms;
     if (!round->has_committed)
         return;
     r->progress.delivered_rows += round->tally.good_rows;
@@ -226,4 +227,3 @@ void runner_close(runner *r) {
     memory_free(r->id);
     memory_free(r);
 }
-

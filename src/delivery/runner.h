@@ -81,4 +81,3 @@ static inline int64_t lag_of(const runner *r, int64_t now_ms) {
     int64_t oldest_ms = atomic_load(&r->oldest_ms);
     return oldest_ms < now_ms ? now_ms - oldest_ms : 0;
 }
-

@@ -8,9 +8,9 @@ import zlib
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from support.server import eventually
 
 from support.channels import Pipeline, encode, event, kpl_aggregate
+from support.server import eventually
 
 UUID = "[0-9a-f-]{36}"
 

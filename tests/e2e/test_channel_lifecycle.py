@@ -7,10 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from botocore.exceptions import ClientError
-from support.errors import refused
-from support.server import ACCOUNT, REGION, eventually
 
 from support.channels import EVENT_SCHEMA, NAMESPACE, TABLE, Pipeline, event
+from support.errors import refused
+from support.server import ACCOUNT, REGION, eventually
 
 SOURCE = "StreamConfigurationList.0"
 RECORDS = f"{SOURCE}.RecordConfiguration"

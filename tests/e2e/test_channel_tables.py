@@ -10,11 +10,11 @@ from datetime import UTC, datetime, timedelta
 import pyarrow.parquet as pq
 import pytest
 from pyiceberg.expressions import EqualTo
+
+from support.channels import EVENT_SCHEMA, NAMESPACE, TABLE, Pipeline, encode, event, kpl_aggregate
 from support.errors import refused
 from support.paths import public_data
 from support.server import eventually
-
-from support.channels import EVENT_SCHEMA, NAMESPACE, TABLE, Pipeline, encode, event, kpl_aggregate
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 

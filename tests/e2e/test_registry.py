@@ -3,6 +3,7 @@
 import json
 
 import pytest
+
 from support.errors import refused
 from support.server import unique
 

@@ -8,9 +8,9 @@ import json
 from functools import cached_property
 
 import pyarrow as pa
-from support.server import ACCOUNT, unique
 
 from support.readers import duckdb_catalog, rest_catalog
+from support.server import ACCOUNT, unique
 
 ROLE = f"arn:aws:iam::{ACCOUNT}:role/delivery"
 NAMESPACE = "app"

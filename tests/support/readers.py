@@ -4,6 +4,7 @@ from importlib.resources import files
 
 import duckdb
 from pyiceberg.catalog import load_catalog
+
 from support.server import KEY_ID, REGION, SECRET
 
 

@@ -8,6 +8,7 @@ static const api_protocol *protocol(const http_exchange *x) {
 static const api_operation *const operations[] = {
     health_operations,
     metrics_operations,
+    admin_channel_operations,
     NULL,
 };
 

@@ -6,3 +6,4 @@ extern const api_service admin_api;
 
 extern const api_operation health_operations[];
 extern const api_operation metrics_operations[];
+extern const api_operation admin_channel_operations[];

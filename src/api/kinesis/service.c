@@ -61,6 +61,7 @@ const api_service kinesis_service = {
             kinesis_shard_operations,
             kinesis_consumer_operations,
             kinesis_tag_operations,
+            kinesis_channel_operations,
             refused_operations,
             NULL,
         },
