@@ -4,7 +4,6 @@
 #include "delivery/role.h"
 #include "delivery/table_layout.h"
 #include "registry/registry.h"
-#include "store/meta/tags.h"
 
 #define MANAGING_SERVICE "kinesis.amazonaws.com"
 
@@ -124,6 +123,7 @@ static status make_table(const delivery_dependencies *uses, const channel *c,
     TRY(table_layout_of(c, false, mem, &layout, err));
     TRY(role_may(uses, c, "s3tables:CreateNamespace", access->bucket.arn, NULL, err));
     TRY(role_may(uses, c, "s3tables:CreateTable", access->bucket.arn, NULL, err));
+    TRY(role_may(uses, c, "s3tables:TagResource", access->bucket.arn, NULL, err));
     TRY(unless_exists(client_create_namespace(access->client, access->name.namespace_name, err)));
     table_definition definition = {
         .schema = layout.records.schema,
@@ -135,17 +135,6 @@ static status make_table(const delivery_dependencies *uses, const channel *c,
         client_create_table(access->client, access->name, &definition, mem, &made, err));
 }
 
-static status tag_table(const delivery_dependencies *uses, const channel *c,
-                        const catalog_entry *entry, arena *mem, error *err) {
-    TRY(role_may(uses, c, "s3tables:TagResource", entry->arn, entry->bucket.arn, err));
-    json_t *tags = doc_keep(mem, json_object());
-    doc_set_text(tags, "TableName", entry->name);
-    SCOPED(meta_end) meta_txn *txn = NULL;
-    TRY(meta_begin_write(uses->meta, &txn, err));
-    TRY(tags_put(txn, entry->arn, tags, err));
-    return meta_commit(txn, err);
-}
-
 status table_prepare(const delivery_dependencies *uses, channel *c, arena *mem, error *err) {
     table_access access;
     TRY(table_access_open(uses, c, mem, &access, err));
@@ -154,7 +143,6 @@ status table_prepare(const delivery_dependencies *uses, channel *c, arena *mem, 
     TRY(find_entry(uses, &access, mem, &entry, err));
     if (!text_equal(entry.manager, c->id))
         return table_is_taken(&c->settings, err);
-    TRY(tag_table(uses, c, &entry, mem, err));
     loaded_table table;
     TRY(table_access_load(uses, c, &access, mem, &table, err));
     c->table_uuid = table.metadata->uuid;
