@@ -113,6 +113,16 @@ static status list_inline_manifests(const loaded_table *table, const snapshot *o
     return OK;
 }
 
+// A list that was cut after its header is still valid Avro. A commit on top of it would lose the
+// table.
+static status check_not_emptied(const snapshot *of, error *err) {
+    SCOPED(arena_release) arena mem = {0};
+    const char *total = doc_text_or(snapshot_summary(of, &mem), "total-data-files", "0");
+    if (!text_equal(total, "0"))
+        return fail(err, ST_CORRUPT, "it is empty, though its snapshot has %s data files", total);
+    return OK;
+}
+
 status storage_list_manifests(const loaded_table *table, const snapshot *of, arena *mem,
                               manifest_file_vec *out, error *err) {
     if (!of)
@@ -123,6 +133,8 @@ status storage_list_manifests(const loaded_table *table, const snapshot *of, are
     status result = read_whole(table, of->manifest_list, &bytes, err);
     if (succeeded(result))
         result = manifest_list_decode(buffer_view(&bytes), mem, out, err);
+    if (succeeded(result) && !out->len)
+        result = check_not_emptied(of, err);
     TRY_IN(result, err, "manifest list %s", of->manifest_list);
     return OK;
 }

@@ -27,7 +27,7 @@ MUST_USE status storage_partition_type(const table_metadata *m, const schema *cu
                                        int32_t spec_id, arena *mem, const partition_type **out,
                                        error *err);
 
-// Appends a snapshot's manifests to `out`, in `mem`. A null snapshot has none.
+// Puts a snapshot's manifests in an empty vec, in `mem`. A null snapshot has none.
 MUST_USE status storage_list_manifests(const loaded_table *table, const snapshot *of, arena *mem,
                                        manifest_file_vec *out, error *err);
 

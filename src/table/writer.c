@@ -16,7 +16,7 @@
 #define OPEN_FILE_BYTES (8 * MIB)
 
 // Shares of the memory. Waiting rows are copied to be grouped, and their buffers grow by doubling.
-enum { OPEN_FILES_DIVISOR = 2, WAITING_DIVISOR = 10 };
+enum { OPEN_FILES_DIVISOR = 2, FOOTERS_DIVISOR = 4, WAITING_DIVISOR = 10 };
 
 enum { MAX_SEATS = 16, MAX_DIRECT_RUNS = 8, GROUPING_BYTES_PER_ROW = 32 };
 
@@ -120,7 +120,11 @@ static status limit_open_files(table_writer *w, seat *written, error *err) {
     }
     if (total <= w->memory_bytes / OPEN_FILES_DIVISOR)
         return OK;
-    return parquet_writer_flush(largest->file.parquet, err);
+    TRY_IN(parquet_writer_flush(largest->file.parquet, err), err, "%s", largest->file.location);
+
+    // What remains is the footer, which would otherwise squeeze the row groups ever smaller.
+    bool is_crowded = held_bytes(largest) > w->memory_bytes / FOOTERS_DIVISOR / w->seat_count;
+    return is_crowded ? finish_file(w, largest, err) : OK;
 }
 
 static status write_rows(table_writer *w, seat *s, const batch *rows, error *err) {

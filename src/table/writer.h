@@ -1,7 +1,7 @@
 /* writer.h: batches in, a table's data files out. Committing them (commit.h) is a separate step.
  *
  * Promise   Rows keep their order within a partition. However they are mixed, a partition gets at
- *           most one file more than the target size calls for.
+ *           most one file more than the target size calls for, unless a footer outgrows the memory.
  * Failure   After a failure, only abandon or close the writer.
  * Threads   One at a time.
  * Memory    About `memory_bytes`, which the caller reserves, and a manifest entry for each file;

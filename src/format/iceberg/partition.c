@@ -62,15 +62,6 @@ void partition_append_key(buffer *key, const partition_type *type, const datum *
         key_append_value(key, type->types[i].kind, values[i]);
 }
 
-// The fewest bytes that hold every decimal of this precision.
-static size_t decimal_width(int32_t precision) {
-    int128 limit = 1;
-    for (int32_t i = 0; i < precision; i++)
-        limit *= 10;
-    uint8_t digits[DECIMAL_MAX_BYTES];
-    return decimal_to_bytes(limit - 1, digits).len;
-}
-
 static json_t *fixed_type(int32_t field_id, size_t size, const char *logical_type) {
     json_t *type = json_pack("{ss so sI}", "type", "fixed", "name", json_sprintf("f%d", field_id),
                              "size", (json_int_t)size);
@@ -105,7 +96,7 @@ static json_t *avro_type_json(data_type type, int32_t field_id) {
     case TYPE_FIXED:
         return fixed_type(field_id, (size_t)type.length, NULL);
     case TYPE_DECIMAL: {
-        json_t *decimal = fixed_type(field_id, decimal_width(type.precision), "decimal");
+        json_t *decimal = fixed_type(field_id, decimal_stored_bytes(type.precision), "decimal");
         doc_set_int(decimal, "precision", type.precision);
         doc_set_int(decimal, "scale", type.scale);
         return decimal;
@@ -145,7 +136,7 @@ static void encode_value(buffer *out, data_type type, datum value) {
         avro_write_bytes(out, value.bytes);
         break;
     case TYPE_DECIMAL:
-        for (size_t i = decimal_width(type.precision); i > 0; i--)
+        for (size_t i = decimal_stored_bytes(type.precision); i > 0; i--)
             buffer_append_byte(out, (uint8_t)((uint128)value.decimal >> (8 * (i - 1))));
         break;
     default:
