@@ -128,14 +128,8 @@ static status create_table(catalog_client *client, table_name name,
                            error *err) {
     rest_client *c = (rest_client *)client;
     SCOPED(arena_release) arena scratch = {0};
-    json_t *body = doc_keep(&scratch, json_object());
+    json_t *body = doc_keep(&scratch, table_definition_to_json(definition));
     doc_set_text(body, "name", name.name);
-    doc_set(body, "schema", schema_to_json(definition->schema));
-    if (definition->spec)
-        doc_set(body, "partition-spec", partition_spec_to_json(definition->spec));
-    if (definition->order)
-        doc_set(body, "write-order", sort_order_to_json(definition->order));
-    doc_set(body, "properties", json_deep_copy(definition->properties));
     doc_set_bool(body, "stage-create", false); // AWS insists on being told.
     json_t *reply;
     rest_call call = {"POST", tables_path(&scratch, name.namespace_name), body};

@@ -5,7 +5,7 @@
 #include "base/filesystem.h"
 #include "base/memory.h"
 #include "net/aws_profiles.h"
-#include "net/xml_tree.h"
+#include "net/xml.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -82,15 +82,14 @@ static status assume_role(key_fetch fetch, const role_request *role, credentials
     VEC_PUSH_IN(mem, &request.headers,
                 (http_pair){"content-type", "application/x-www-form-urlencoded"});
     const char *answer;
-    const xml_element *root;
+
     TRY(fetch_text(fetch, &request, &answer, err));
-    TRY(xml_tree_parse(slice_text(answer), mem, &root, err));
-    const xml_element *given =
-        xml_child(xml_child(root, arena_format(mem, "%sResult", action)), "Credentials");
-    aws_keys found = {xml_child_text(given, "AccessKeyId"),
-                      xml_child_text(given, "SecretAccessKey"),
-                      xml_child_text(given, "SessionToken")};
-    return make_keys(found, xml_child_text(given, "Expiration"), mem, out, err);
+    const json_t *root = xml_read(slice_text(answer), arena_format(mem, "%sResponse", action), mem);
+    const json_t *given =
+        doc_get(doc_get(root, arena_format(mem, "%sResult", action)), "Credentials");
+    aws_keys found = {doc_text(given, "AccessKeyId"), doc_text(given, "SecretAccessKey"),
+                      doc_text(given, "SessionToken")};
+    return make_keys(found, doc_text(given, "Expiration"), mem, out, err);
 }
 
 status keys_from_role(key_fetch fetch, const role_request *role, const aws_keys *caller,

@@ -1,9 +1,9 @@
 #include "api/core/query_protocol.h"
 
-#include "api/core/xml.h"
 #include "base/compress.h"
 #include "base/memory.h"
 #include "base/utf8.h"
+#include "net/xml.h"
 
 #define BODY_MAX_BYTES (2 * MIB) // Of a form, and of anything once unpacked.
 

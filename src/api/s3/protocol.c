@@ -1,10 +1,10 @@
 /* S3's wire format, and the names of its errors. */
 #include "api/core/error_names.h"
-#include "api/core/xml.h"
 #include "api/s3/checksum.h"
 #include "api/s3/s3.h"
 #include "base/utf8.h"
 #include "net/aws_chunked.h"
+#include "net/xml.h"
 
 #define S3_XMLNS "http://s3.amazonaws.com/doc/2006-03-01/"
 #define KIND(name, http_status) {.kind = (name), (http_status), (name)}

@@ -1,9 +1,9 @@
 #include "api/s3/transfer.h"
 
-#include "api/core/xml.h"
 #include "base/bytes.h"
 #include "base/memory.h"
 #include "net/aws_chunked.h"
+#include "net/xml.h"
 
 // A longer copy answers 200 at once and then sends a space after each step, as S3 does, so that the
 // client does not time out and no worker is held for long.

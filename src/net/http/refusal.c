@@ -2,7 +2,7 @@
 #include "base/document.h"
 #include "base/utf8.h"
 #include "net/http/client.h"
-#include "net/xml_tree.h"
+#include "net/xml.h"
 
 enum { MAX_ENVELOPE_BYTES = 1 << 20, MAX_MESSAGE_CHARACTERS = 700 };
 
@@ -21,9 +21,10 @@ static refusal from_json(const json_t *body) {
                      doc_text(body, "message") ?: doc_text(body, "Message")};
 }
 
-static refusal from_xml(const xml_element *root) {
-    const xml_element *envelope = xml_child(root, "Error") ?: root;
-    return (refusal){xml_child_text(envelope, "Code"), xml_child_text(envelope, "Message")};
+static refusal from_xml(slice body, arena *mem) {
+    const json_t *envelope =
+        xml_read(body, "Error", mem) ?: doc_get(xml_read(body, "ErrorResponse", mem), "Error");
+    return (refusal){doc_text(envelope, "Code"), doc_text(envelope, "Message")};
 }
 
 static refusal read_refusal(http_response *response) {
@@ -31,13 +32,12 @@ static refusal read_refusal(http_response *response) {
     slice body = slice_trim(slice_take(buffer_view(&response->body), MAX_ENVELOPE_BYTES));
     error ignored;
     json_t *document;
-    const xml_element *root;
     refusal found = {0};
     if (succeeded(doc_parse(body, mem, &document, &ignored)))
         found = from_json(document);
-    else if (succeeded(xml_tree_parse(body, mem, &root, &ignored)))
-        found = from_xml(root);
-    else if (body.len && !slice_starts_with(body, SLICE("<")) && utf8_is_valid(body))
+    else if (slice_starts_with(body, SLICE("<")))
+        found = from_xml(body, mem);
+    else if (body.len && utf8_is_valid(body))
         found.message = arena_text(mem, utf8_take(body, MAX_MESSAGE_CHARACTERS));
 
     // AWS may write "prefix#Name" or "Name:suffix".

@@ -69,11 +69,12 @@ status s3_send(const s3_store *store, const s3_call *call, http_response *out, e
 }
 
 status s3_send_for_xml(const s3_store *store, const s3_call *call, http_response *out,
-                       const xml_element **root, error *err) {
+                       const char *root_name, const json_t **root, error *err) {
     TRY(s3_send(store, call, out, err));
-    if (failed(xml_tree_parse(slice_trim(buffer_view(&out->body)), &out->mem, root, err)))
-        return fail(err, ST_UNAVAILABLE, "%s does not answer as S3 does: %s", store->endpoint,
-                    err->text);
+    *root = xml_read(buffer_view(&out->body), root_name, &out->mem);
+    if (!*root)
+        return fail(err, ST_UNAVAILABLE, "%s does not answer as S3 does: there is no %s",
+                    store->endpoint, root_name);
     return OK;
 }
 
@@ -197,22 +198,22 @@ static status s3_open(object_store *store, object_name name, object_reader **out
 // Listing
 
 // Keys are asked for escaped, since XML cannot carry them all. Not every store obliges.
-static const char *listed_name(const xml_element *root, const char *text, arena *mem) {
+static const char *listed_name(const json_t *root, const char *text, arena *mem) {
     http_pairs decoded;
     error ignored;
-    if (text && text_equal(xml_child_text(root, "EncodingType"), "url") &&
+    if (text && text_equal(doc_text(root, "EncodingType"), "url") &&
         succeeded(
             http_parse_query(slice_text(arena_format(mem, "k=%s", text)), mem, &decoded, &ignored)))
         return decoded.items[0].value;
     return arena_copy_text(mem, text);
 }
 
-static status add_object(const xml_element *root, const xml_element *entry, arena *mem,
-                         object_page *out, error *err) {
-    object_info info = {.key = listed_name(root, xml_child_text(entry, "Key"), mem),
-                        .etag = unquote(mem, xml_child_text(entry, "ETag"))};
-    slice modified = slice_text(xml_child_text(entry, "LastModified"));
-    if (!info.key || !slice_to_u64(slice_text(xml_child_text(entry, "Size")), &info.size_bytes) ||
+static status add_object(const json_t *root, const json_t *entry, arena *mem, object_page *out,
+                         error *err) {
+    object_info info = {.key = listed_name(root, doc_text(entry, "Key"), mem),
+                        .etag = unquote(mem, doc_text(entry, "ETag"))};
+    slice modified = slice_text(doc_text(entry, "LastModified"));
+    if (!info.key || !slice_to_u64(slice_text(doc_text(entry, "Size")), &info.size_bytes) ||
         !time_from_text(modified, TIME_RFC3339, &info.modified_ms))
         return fail(err, ST_UNAVAILABLE, "the store listed an object with no key, size or date");
     VEC_PUSH_IN(mem, &out->objects, info);
@@ -230,22 +231,23 @@ static status list_once(const s3_store *store, const object_query *query, const 
     http_append_parameter(&text, "start-after", query->after);
     http_append_parameter(&text, "continuation-token", *token);
     SCOPED(http_response_release) http_response response = {0};
-    const xml_element *root;
+    const json_t *root;
     s3_call call = {"GET", {query->bucket}, buffer_text(&text)};
-    TRY(s3_send_for_xml(store, &call, &response, &root, err));
-    if (!text_equal(root->name, "ListBucketResult"))
-        return fail(err, ST_UNAVAILABLE, "%s does not list objects as S3 does", store->endpoint);
+    TRY(s3_send_for_xml(store, &call, &response, "ListBucketResult", &root, err));
 
-    for (const xml_element *entry = root->first_child; entry; entry = entry->next_sibling) {
-        if (text_equal(entry->name, "Contents"))
-            TRY(add_object(root, entry, mem, out, err));
-        const char *prefix = listed_name(root, xml_child_text(entry, "Prefix"), mem);
+    const json_t *objects = xml_children(root, "Contents", &response.mem);
+    for (size_t i = 0; i < json_array_size(objects); i++)
+        TRY(add_object(root, json_array_get(objects, i), mem, out, err));
+    const json_t *prefixes = xml_children(root, "CommonPrefixes", &response.mem);
+    for (size_t i = 0; i < json_array_size(prefixes); i++) {
+        const json_t *entry = json_array_get(prefixes, i);
+        const char *prefix = listed_name(root, doc_text(entry, "Prefix"), mem);
         // S3 repeats the common prefix that a page ended on.
         if (prefix && (!query->after || strcmp(prefix, query->after) > 0))
             VEC_PUSH_IN(mem, &out->prefixes, prefix);
     }
-    bool has_more = text_equal(xml_child_text(root, "IsTruncated"), "true");
-    const char *next = has_more ? xml_child_text(root, "NextContinuationToken") : NULL;
+    bool has_more = text_equal(doc_text(root, "IsTruncated"), "true");
+    const char *next = has_more ? doc_text(root, "NextContinuationToken") : NULL;
     if (has_more && (!next || text_equal(next, *token)))
         return fail(err, ST_UNAVAILABLE, "the store cut a listing short and gave no way to go on");
     *token = arena_copy_text(mem, next);
@@ -281,14 +283,14 @@ static status remove_listed(const s3_store *store, const char *bucket, slice lis
     http_pair checksum = {"content-md5", buffer_text(&md5_text)};
     s3_call call = {"POST", {bucket}, "delete=", {&checksum, 1}, list};
     SCOPED(http_response_release) http_response response = {0};
-    const xml_element *root;
-    TRY(s3_send_for_xml(store, &call, &response, &root, err));
-    const xml_element *refusal = xml_child(root, "Error");
+    const json_t *root;
+    TRY(s3_send_for_xml(store, &call, &response, "DeleteResult", &root, err));
+    const json_t *refusal = json_array_get(xml_children(root, "Error", &response.mem), 0);
     if (!refusal)
         return OK;
-    bool is_denied = text_equal(xml_child_text(refusal, "Code"), "AccessDenied");
+    bool is_denied = text_equal(doc_text(refusal, "Code"), "AccessDenied");
     return fail(err, is_denied ? ST_DENIED : ST_UNAVAILABLE, "cannot delete s3://%s/%s: %s", bucket,
-                xml_child_text(refusal, "Key") ?: "", xml_child_text(refusal, "Message") ?: "");
+                doc_text(refusal, "Key") ?: "", doc_text(refusal, "Message") ?: "");
 }
 
 // XML forbids most control characters, and a parser would turn a carriage return into a line feed.

@@ -1,6 +1,6 @@
 /* s3_private.h: what the files of the S3 backend share. */
 #pragma once
-#include "net/xml_tree.h"
+#include "net/xml.h"
 #include "store/object/s3.h"
 
 typedef struct {
@@ -24,9 +24,9 @@ typedef struct {
 // Fails unless the answer is a success, naming the object. *out is filled in either way.
 MUST_USE status s3_send(const s3_store *store, const s3_call *call, http_response *out, error *err);
 
-// The same, for a call that answers in XML. The tree lives in the response.
+// The same, for a call that answers in XML. The root element lives in the response.
 MUST_USE status s3_send_for_xml(const s3_store *store, const s3_call *call, http_response *out,
-                                const xml_element **root, error *err);
+                                const char *root_name, const json_t **root, error *err);
 
 MUST_USE status s3_create(object_store *store, object_name name, const object_options *options,
                           object_writer **out, error *err);

@@ -23,9 +23,9 @@ typedef struct {
 static status begin_upload(s3_writer *w, error *err) {
     s3_call call = {"POST", w->name, "uploads=", w->attributes};
     SCOPED(http_response_release) http_response response = {0};
-    const xml_element *root;
-    TRY(s3_send_for_xml(w->store, &call, &response, &root, err));
-    const char *upload_id = xml_child_text(root, "UploadId");
+    const json_t *root;
+    TRY(s3_send_for_xml(w->store, &call, &response, "InitiateMultipartUploadResult", &root, err));
+    const char *upload_id = doc_text(root, "UploadId");
     if (!upload_id)
         return fail(err, ST_UNAVAILABLE, "the store gave no UploadId for %s", w->name.key);
     SCOPED(buffer_release) buffer query = {0};
@@ -110,10 +110,7 @@ static status complete_upload(s3_writer *w, http_response *response, error *err)
     s3_call call = {"POST", w->name, w->upload_query, w->conditions, buffer_view(&w->part_list)};
     TRY(s3_send(w->store, &call, response, err));
     // S3 answers 200 first, and may then find that it has failed.
-    const xml_element *root;
-    if (failed(
-            xml_tree_parse(slice_trim(buffer_view(&response->body)), &response->mem, &root, err)) ||
-        !text_equal(root->name, "CompleteMultipartUploadResult"))
+    if (!xml_read(buffer_view(&response->body), "CompleteMultipartUploadResult", &response->mem))
         return fail(err, ST_UNKNOWN_OUTCOME, "the store did not confirm the upload of %s: %s",
                     w->name.key, http_error_name(response));
     w->upload_query = NULL;

@@ -9,6 +9,12 @@
 // "MalformedXML", also for a DOCTYPE and for more elements or nesting than any message has.
 MUST_USE status xml_parse(slice text, json_t *into, error *err);
 
+// The same, giving the root element's content, held by `mem`. Null unless the root is `root_name`.
+json_t *xml_read(slice text, const char *root_name, arena *mem);
+
+// An array, held by `mem`, of the children of that name, however many there are.
+json_t *xml_children(const json_t *parent, const char *name, arena *mem);
+
 typedef struct {
     const char *xmlns;     // Of the outermost element; may be null.
     const char *list_item; // "member" wraps each item of an array. Null repeats the array's name.

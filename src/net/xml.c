@@ -1,4 +1,4 @@
-#include "api/core/xml.h"
+#include "net/xml.h"
 
 #include "base/encoding.h"
 
@@ -88,6 +88,23 @@ status xml_parse(slice text, json_t *into, error *err) {
     return fail_as(err, ST_INVALID, "MalformedXML", "The XML is not valid at line %lu: %s.",
                    (unsigned long)XML_GetCurrentLineNumber(r.parser),
                    r.refusal ? r.refusal : XML_ErrorString(XML_GetErrorCode(r.parser)));
+}
+
+json_t *xml_read(slice text, const char *root_name, arena *mem) {
+    json_t *document = doc_keep(mem, json_object());
+    error ignored;
+    return succeeded(xml_parse(slice_trim(text), document, &ignored)) ? doc_get(document, root_name)
+                                                                      : NULL;
+}
+
+json_t *xml_children(const json_t *parent, const char *name, arena *mem) {
+    json_t *found = doc_get(parent, name);
+    if (json_is_array(found))
+        return found;
+    json_t *children = doc_keep(mem, json_array());
+    if (found)
+        doc_append(children, json_incref(found));
+    return children;
 }
 
 static void write_items(buffer *out, const char *name, const json_t *array, xml_style style) {
