@@ -1,6 +1,7 @@
 #include "cli/bad_rows.h"
 
 #include "base/base64.h"
+#include "base/cursor.h"
 #include "base/encoding.h"
 #include "base/utf8.h"
 
@@ -11,14 +12,13 @@ static void append_member(buffer *out, const char *key, slice text) {
     json_quote(out, text);
 }
 
-static void append_line(buffer *out, const char *input_name, const rejection *bad) {
+static void append_members(buffer *out, const char *input_name, const rejection *bad) {
     static const char *const causes[] = {
         [REJECT_MISSING_FIELD] = "missing field",
         [REJECT_MALFORMED_FIELD] = "malformed field",
         [REJECT_INVALID_PAYLOAD] = "invalid payload",
         [REJECT_NOT_AN_OBJECT] = "invalid payload",
     };
-    buffer_format(out, "{\"line\":%" PRIu64, bad->line);
     append_member(out, "file", slice_text(input_name));
     append_member(out, "cause", slice_text(causes[bad->cause]));
     append_member(out, "field", slice_text(bad->field));
@@ -33,26 +33,41 @@ static void append_line(buffer *out, const char *input_name, const rejection *ba
     buffer_append_text(out, "}\n");
 }
 
-void bad_rows_add(bad_rows *rows, const rejection *bad) {
-    if (rows->are_kept) {
-        append_line(&rows->pending, rows->input_name, bad);
-    } else if (rows->count == 0) {
-        buffer_format(&rows->pending, "%s, line %" PRIu64, rows->input_name, bad->line);
-        if (*bad->field)
-            buffer_format(&rows->pending, ", field \"%s\"", bad->field);
-        buffer_format(&rows->pending, ": %s", bad->detail);
-    }
-    rows->count++;
+static void append_words(buffer *out, const rejection *bad) {
+    if (*bad->field)
+        buffer_format(out, ", field \"%s\"", bad->field);
+    buffer_format(out, ": %s", bad->detail);
 }
 
-status bad_rows_drain(bad_rows *rows, const byte_sink *to, error *err) {
-    if (bad_rows_are_fatal(rows))
-        return fail(err, ST_INVALID, "%s. To set bad rows aside and go on, give --bad-rows FILE",
-                    buffer_text(&rows->pending));
-    if (rows->pending.len > 0)
-        TRY(sink_write(to, buffer_view(&rows->pending), err));
+void bad_rows_add(bad_rows *rows, const rejection *bad) {
+    if (rows->count++ > 0 && !rows->are_kept)
+        return;
+    buffer_append_le64(&rows->pending, bad->line);
+    buffer_append_le64(&rows->pending, 0);
+    size_t start = rows->pending.len;
+    if (rows->are_kept)
+        append_members(&rows->pending, rows->input_name, bad);
+    else
+        append_words(&rows->pending, bad);
+    store_le64(rows->pending.ptr + start - sizeof(uint64_t), rows->pending.len - start);
+}
+
+status bad_rows_drain(bad_rows *rows, uint64_t lines_before, const byte_sink *to, error *err) {
+    SCOPED(buffer_release) buffer lines = {0};
+    cursor pending = cursor_over(buffer_view(&rows->pending));
+    while (pending.rest.len > 0) {
+        uint64_t line = lines_before + cursor_le64(&pending);
+        slice rest = cursor_bytes(&pending, cursor_le64(&pending));
+        if (!rows->are_kept)
+            return fail(err, ST_INVALID,
+                        "%s, line %" PRIu64
+                        "%.*s. To set bad rows aside and go on, give --bad-rows FILE",
+                        rows->input_name, line, SLICE_ARG(rest));
+        buffer_format(&lines, "{\"line\":%" PRIu64, line);
+        buffer_append(&lines, rest);
+    }
     rows->pending.len = 0;
-    return OK;
+    return lines.len > 0 ? sink_write(to, buffer_view(&lines), err) : OK;
 }
 
 void bad_rows_release(bad_rows *rows) {

@@ -10,7 +10,7 @@
 typedef struct {
     const char *input_name;
     bool are_kept;
-    buffer pending; // Lines of JSON, or else the first rejection in words.
+    buffer pending; // For each row, its line number and then the rest of its text, with a length.
     uint64_t count;
 } bad_rows;
 
@@ -20,6 +20,8 @@ static inline bool bad_rows_are_fatal(const bad_rows *rows) {
     return !rows->are_kept && rows->count > 0;
 }
 
-// Writes what is pending to `to`. If the rows are not kept, any is ST_INVALID.
-MUST_USE status bad_rows_drain(bad_rows *rows, const byte_sink *to, error *err);
+// Writes what is pending to `to`, adding `lines_before` to the line numbers. If the rows are not
+// kept, any is ST_INVALID.
+MUST_USE status bad_rows_drain(bad_rows *rows, uint64_t lines_before, const byte_sink *to,
+                               error *err);
 void bad_rows_release(bad_rows *rows);

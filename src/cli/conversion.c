@@ -2,18 +2,16 @@
 
 #include "base/memory.h"
 #include "cli/bad_rows.h"
-#include "format/json/scan.h"
+#include "cli/row_parts.h"
 
-#define GROUP_INPUT_BYTES (32 * MIB)
-
-// Threads take turns to read the input of a row group, and then, in the same order, to write it.
+// Each thread makes a row group of a part of the input. They take turns to write them, in order.
 typedef struct {
     const conversion *job;
-    mutex input_lock;
-    uint64_t groups_read;
-    mutex output_lock;
+    row_parts *parts;
+    mutex lock;
     condition turn_passed;
-    uint64_t groups_written;
+    uint64_t parts_written;
+    uint64_t lines_written;
     _Atomic bool has_failed;
     status result; // The first failure in the order of the input.
     error *err;
@@ -25,10 +23,11 @@ typedef struct {
     shredder *shredder;
     batch rows;
     bad_rows bad;
+    json_chunk chunk;
+    uint64_t line_count;    // Of its part so far.
     parquet_encoder *group; // Null if it works alone, straight into the writer.
     status result;
     error err;
-    VEC(json_chunk) chunks; // Kept for their memory, so some may be stale.
 } worker;
 
 static void set_aside(void *context, const rejection *bad) {
@@ -41,96 +40,85 @@ static void encode_rows(void *context) {
     if (w->group)
         parquet_encoder_write(w->group, &w->rows);
     else if (succeeded(w->result))
-        w->result = parquet_writer_write(w->relay->job->writer, &w->rows, &w->err);
+        w->result = parquet_writer_write(w->relay->job->writer, &w->rows, w->relay->err);
     batch_clear(&w->rows);
 }
 
-static void convert_chunk(worker *w, const json_chunk *chunk) {
-    shredder_add_chunk(w->shredder, chunk, &(shred_output){&w->rows, set_aside, w, encode_rows});
+static void convert_chunk(worker *w) {
+    w->chunk.first_line = w->line_count + 1;
+    w->line_count += w->chunk.newline_count;
+    shredder_add_chunk(w->shredder, &w->chunk,
+                       &(shred_output){&w->rows, set_aside, w, encode_rows});
     encode_rows(w);
 }
 
 static status convert_alone(worker *w, error *err) {
     const conversion *job = w->relay->job;
-    VEC_PUSH(&w->chunks, (json_chunk){0});
     for (;;) {
         bool found;
-        TRY(row_input_next(job->input, w->chunks.items, &found, err));
+        TRY(row_input_next(job->input, &w->chunk, &found, err));
         if (!found)
             return OK;
-        convert_chunk(w, w->chunks.items);
-        if (failed(w->result)) {
-            *err = w->err;
-            return w->result;
-        }
-        TRY(bad_rows_drain(&w->bad, job->bad_rows, err));
+        convert_chunk(w);
+        TRY(w->result);
+        TRY(bad_rows_drain(&w->bad, 0, job->bad_rows, err));
     }
 }
 
-static status read_group(worker *w, uint64_t *turn, size_t *chunk_count, error *err) {
-    relay *r = w->relay;
-    LOCK_SCOPE(&r->input_lock);
-    *turn = r->groups_read++;
-    *chunk_count = 0;
-    for (size_t held_bytes = 0; held_bytes < GROUP_INPUT_BYTES && !r->has_failed; ++*chunk_count) {
-        if (*chunk_count == w->chunks.len)
-            VEC_PUSH(&w->chunks, (json_chunk){0});
-        json_chunk *chunk = &w->chunks.items[*chunk_count];
+static status encode_part(worker *w, row_part *part, error *err) {
+    w->line_count = 0;
+    while (!bad_rows_are_fatal(&w->bad) && !w->relay->has_failed) {
         bool found;
-        TRY(row_input_next(r->job->input, chunk, &found, err));
+        TRY(row_part_next(part, &w->chunk, &found, err));
         if (!found)
             break;
-        // A pipe gives short chunks, in buffers made for long ones.
-        if (chunk->text.len < chunk->text.cap / 4) {
-            SCOPED(buffer_release) buffer roomy = buffer_move(&chunk->text);
-            buffer_append(&chunk->text, buffer_view(&roomy));
-            json_terminate(&chunk->text);
-        }
-        held_bytes += chunk->text.len;
+        convert_chunk(w);
     }
+    parquet_encoder_seal(w->group);
     return OK;
 }
 
 static status write_group(worker *w, error *err) {
-    TRY(bad_rows_drain(&w->bad, w->relay->job->bad_rows, err));
-    return parquet_writer_append(w->relay->job->writer, w->group, err);
+    relay *r = w->relay;
+    TRY(bad_rows_drain(&w->bad, r->lines_written, r->job->bad_rows, err));
+    r->lines_written += w->line_count;
+    return parquet_writer_append(r->job->writer, w->group, err);
 }
 
 static void take_turn(worker *w, uint64_t turn) {
     relay *r = w->relay;
-    LOCK_SCOPE(&r->output_lock);
-    while (r->groups_written != turn)
-        condition_wait(&r->turn_passed, &r->output_lock);
+    LOCK_SCOPE(&r->lock);
+    while (r->parts_written != turn)
+        condition_wait(&r->turn_passed, &r->lock);
     if (!r->has_failed) {
         r->result = failed(w->result) ? w->result : write_group(w, &w->err);
         r->has_failed = failed(r->result);
         if (r->has_failed)
             *r->err = w->err;
     }
-    r->groups_written++;
+    r->parts_written++;
     condition_broadcast(&r->turn_passed);
 }
 
-static void convert_groups(void *argument) {
+static void convert_parts(void *argument) {
     worker *w = argument;
-    const conversion *job = w->relay->job;
-    w->group = parquet_encoder_open(job->schema, job->options);
-    size_t chunk_count = 1;
-    while (chunk_count > 0 && !w->relay->has_failed) {
-        uint64_t turn;
-        w->result = read_group(w, &turn, &chunk_count, &w->err);
-        for (size_t i = 0; i < chunk_count && !bad_rows_are_fatal(&w->bad); i++)
-            convert_chunk(w, &w->chunks.items[i]);
-        parquet_encoder_seal(w->group);
-        take_turn(w, turn);
+    relay *r = w->relay;
+    w->group = parquet_encoder_open(r->job->schema, r->job->options);
+    SCOPED(row_part_release) row_part part = {0};
+    while (!r->has_failed && row_parts_take(r->parts, &part)) {
+        w->result = encode_part(w, &part, &w->err);
+        take_turn(w, part.number);
     }
 }
 
-static status convert_together(relay *r, worker *workers) {
-    for (size_t i = 0; i < r->job->thread_count; i++)
-        thread_start(&workers[i].thread, "convert", convert_groups, &workers[i]);
-    for (size_t i = 0; i < r->job->thread_count; i++)
+static status convert_together(relay *r, worker *workers, error *err) {
+    const conversion *job = r->job;
+    TRY(row_parts_open(job->fs, job->input, job->thread_count, &r->parts, err));
+    for (size_t i = 0; i < job->thread_count; i++)
+        thread_start(&workers[i].thread, "convert", convert_parts, &workers[i]);
+    for (size_t i = 0; i < job->thread_count; i++)
         thread_join(&workers[i].thread);
+    row_parts_close(&r->parts);
     return r->result;
 }
 
@@ -152,9 +140,7 @@ static void release_worker(worker *w) {
     parquet_encoder_close(&w->group);
     batch_release(&w->rows);
     bad_rows_release(&w->bad);
-    VEC_EACH (chunk, &w->chunks)
-        buffer_release(&chunk->text);
-    vec_release(&w->chunks);
+    buffer_release(&w->chunk.text);
 }
 
 status conversion_run(const conversion *job, arena *mem, conversion_report *out, error *err) {
@@ -167,7 +153,7 @@ status conversion_run(const conversion *job, arena *mem, conversion_report *out,
         batch_init(&w->rows, job->schema);
     }
     status result =
-        job->thread_count == 1 ? convert_alone(workers, err) : convert_together(&r, workers);
+        job->thread_count == 1 ? convert_alone(workers, err) : convert_together(&r, workers, err);
 
     *out = (conversion_report){0};
     key_list keys = {mem, out};

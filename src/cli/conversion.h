@@ -1,7 +1,6 @@
 /* conversion.h: the work of `calve convert`: an input's rows into one Parquet writer, in order.
  *
- * Memory    One thread holds a chunk and a row group. With more, each also holds the input of its
- *           row group, 32 MiB.
+ * Memory    Each thread holds a row group, and what row_parts.h says.
  */
 #pragma once
 #include "base/map.h"
@@ -12,6 +11,7 @@
 typedef struct {
     row_input *input;
     const schema *schema;
+    const filesystem *fs;
     const shred_plan *plan;
     const parquet_write_options *options;
     parquet_writer *writer;

@@ -8,9 +8,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-// Small enough that a chunk and its columns stay in the processor's cache.
-#define READ_BYTES (256 * KIB)
-
 // Packed bytes go in by the spoonful, since zstd can swell them 30,000 times.
 #define UNPACK_STEP_BYTES KIB
 
@@ -53,14 +50,14 @@ status row_input_open(const runtime *rt, const char *path, bool will_rewind, row
 // offset, which a pipe does not have.
 static status read_some(row_input *in, buffer *out, size_t *count, error *err) {
     if (in->is_replaying) {
-        *count = MIN(READ_BYTES, in->spool.offset - in->replayed_bytes);
+        *count = MIN(ROW_READ_BYTES, in->spool.offset - in->replayed_bytes);
         in->replayed_bytes += *count;
         return file_read(in->spool.to, in->replayed_bytes - *count, *count, out, err);
     }
-    uint8_t *into = buffer_reserve(out, READ_BYTES);
+    uint8_t *into = buffer_reserve(out, ROW_READ_BYTES);
     ssize_t result;
     do
-        result = read(in->fd, into, READ_BYTES);
+        result = read(in->fd, into, ROW_READ_BYTES);
     while (result < 0 && errno == EINTR);
     if (result < 0)
         return fail_errno(err, errno, "cannot read %s", in->name);
@@ -103,7 +100,7 @@ static status unpack_some(row_input *in, error *err) {
     }
     if (in->has_ended)
         TRY_IN(unpacker_finish(in->unpacker, err), err, "%s", in->name);
-    size_t enough = json_chunker_input(in->chunker)->len + READ_BYTES;
+    size_t enough = json_chunker_input(in->chunker)->len + ROW_READ_BYTES;
     while (in->unpacked_up_to < in->packed.len && json_chunker_input(in->chunker)->len < enough) {
         slice rest = slice_drop(buffer_view(&in->packed), in->unpacked_up_to);
         slice step = slice_take(rest, UNPACK_STEP_BYTES);
@@ -143,6 +140,10 @@ status row_input_rewind(row_input *in, error *err) {
     in->packed.len = 0;
     in->unpacked_up_to = 0;
     return OK;
+}
+
+const char *row_input_path(const row_input *in) {
+    return in->fd != STDIN_FILENO && in->start >= 0 ? in->name : NULL;
 }
 
 const char *row_input_name(const row_input *in) {

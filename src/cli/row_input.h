@@ -9,6 +9,9 @@
 #include "base/runtime.h"
 #include "format/json/chunker.h"
 
+// Small enough that a chunk and its columns stay in the processor's cache.
+enum { ROW_READ_BYTES = 256 << 10 };
+
 typedef struct row_input row_input;
 
 // The path "-" is standard input. With `will_rewind`, a pipe is kept in a scratch file as it comes.
@@ -21,5 +24,6 @@ MUST_USE status row_input_next(row_input *in, json_chunk *chunk, bool *found, er
 // Starts again from the first row, once the input has been read to its end.
 MUST_USE status row_input_rewind(row_input *in, error *err);
 
+const char *row_input_path(const row_input *in); // Null unless it is a file that can seek.
 const char *row_input_name(const row_input *in); // The path, or "standard input".
 void row_input_close(row_input **in);            // Clears *in and accepts a null one.

@@ -70,10 +70,11 @@ def test_compression(convert, tmp_path, name, stored):
     assert pq.read_metadata(tmp_path / "out.parquet").row_group(0).column(1).compression == stored
 
 
-def test_threads_keep_rows_and_bad_rows_in_order(convert, tmp_path):
+@pytest.mark.parametrize("pack", [str, lambda text: gzip.compress(text.encode(), 1)])
+def test_threads_keep_rows_and_bad_rows_in_order(convert, tmp_path, pack):
     count, bad = 75_000, (40_000, 74_000)
     ids = ['"x"' if i in bad else i for i in range(count)]
-    data = "".join(f'{{"id":{i},"name":"{"n" * 1000}"}}\n' for i in ids)
+    data = pack("".join(f'{{"id":{i},"name":"{"n" * 1000}"}}\n' for i in ids))
     convert(data, "--threads", 3, "--bad-rows", "bad.jsonl")
     written = pq.ParquetFile(tmp_path / "out.parquet")
     assert written.num_row_groups == 3

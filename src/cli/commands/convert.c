@@ -144,7 +144,7 @@ static status run_convert(invocation *in, error *err) {
     record_schema shape;
     TRY(schema_path ? load_schema(in, schema_path, &shape, err)
                     : infer_schema(in, input, &shape, err));
-    conversion job = {input, shape.schema, .options = &options,
+    conversion job = {input, shape.schema, in->rt->fs, .options = &options,
                       .thread_count = (size_t)thread_count};
     TRY(shred_plan_compile(shape.schema, &(shred_options){&shape.rules}, &in->mem, &job.plan, err));
     return write_outputs(in, job, err);

@@ -33,6 +33,13 @@ json_chunker *json_chunker_open(void) {
     return c;
 }
 
+json_chunker *json_chunker_open_lines(void) {
+    json_chunker *c = json_chunker_open();
+    c->encoding = ENCODING_UTF8;
+    c->form = FORM_LINES;
+    return c;
+}
+
 void json_chunker_close(json_chunker **c) {
     if (!*c)
         return;
@@ -97,12 +104,10 @@ static void decode_input(json_chunker *c, bool at_end) {
         decode_utf16(c, at_end);
 }
 
-// The start of the last line that opens an object right after another has closed, or 0. No valid
-// value holds that sequence, so JSON Lines can be cut without being scanned.
-static size_t find_line_between_objects(slice text) {
+size_t json_find_line_between_objects(slice text) {
     const uint8_t *newline = text.ptr + text.len;
     while ((newline = memrchr(text.ptr, '\n', (size_t)(newline - text.ptr)))) {
-        if (newline[1] != '{')
+        if (newline + 1 == text.ptr + text.len || newline[1] != '{')
             continue;
         slice before = slice_trim(slice_of(text.ptr, (size_t)(newline - text.ptr)));
         if (slice_ends_with(before, SLICE("}")))
@@ -136,7 +141,7 @@ static cut find_cut(json_chunker *c, slice text, bool at_end) {
         c->form = FORM_LINES;
     if (at_end)
         return (cut){text.len};
-    size_t line_start = is_lines ? find_line_between_objects(text) : 0;
+    size_t line_start = is_lines ? json_find_line_between_objects(text) : 0;
     return line_start ? (cut){line_start} : scan_for_cut(c, text);
 }
 
@@ -152,7 +157,8 @@ static void hand_over(json_chunker *c, cut at, const char *broken, json_chunk *o
                         .starts_inside = c->inside_array,
                         .ends_inside = at.inside_array,
                         .broken = broken};
-    c->line += text_count_newlines(json_terminate(&out->text));
+    out->newline_count = text_count_newlines(json_terminate(&out->text));
+    c->line += out->newline_count;
     c->pending = rest;
     c->inside_array = at.inside_array;
     c->wanted_bytes = 0;

@@ -153,18 +153,22 @@ bool moment_is_plausible(moment m) {
     return m.seconds >= START_OF_1990 && m.seconds < END_OF_2100;
 }
 
-// The unit for which `count` is plausible. Their ranges are far apart, so at most one is.
-static epoch_unit guess_unit(const number *count) {
-    int128 whole;
-    if (number_scale(count, 0, &whole) == SCALED_TOO_LARGE)
-        return EPOCH_ANY;
-    int128 per_second = 1;
+// The units' ranges are far apart, so at most one fits.
+epoch_unit epoch_unit_of(int64_t count) {
+    int64_t per_second = 1;
     for (epoch_unit unit = EPOCH_SECONDS; unit <= EPOCH_NANOSECONDS; unit++) {
-        if (whole >= START_OF_1990 * per_second && whole < END_OF_2100 * per_second)
+        if (count >= START_OF_1990 * per_second && count < END_OF_2100 * per_second)
             return unit;
         per_second *= 1000;
     }
     return EPOCH_ANY;
+}
+
+static epoch_unit guess_unit(const number *count) {
+    int128 whole;
+    if (number_scale(count, 0, &whole) == SCALED_TOO_LARGE || whole != (int64_t)whole)
+        return EPOCH_ANY;
+    return epoch_unit_of((int64_t)whole);
 }
 
 const char *moment_from_epoch(const number *count, epoch_unit unit, moment *out) {

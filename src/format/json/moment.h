@@ -13,7 +13,8 @@ typedef struct {
 
 const char *moment_parse(slice text, bool exact, moment *out);
 const char *moment_from_epoch(const number *count, epoch_unit unit, moment *out);
-bool moment_is_plausible(moment m); // Between 1990 and 2100.
+bool moment_is_plausible(moment m);      // Between 1990 and 2100.
+epoch_unit epoch_unit_of(int64_t count); // The unit that makes it plausible, or EPOCH_ANY.
 
 const char *date_parse(slice text, bool exact, int64_t *days);
 const char *time_of_day_parse(slice text, bool exact, int64_t *microseconds);

@@ -20,7 +20,7 @@ static const uint8_t hex_digits[256] = {
 };
 
 // The UTF-16 unit of the \uXXXX at `at`, or more than 0xffff if there is none.
-static uint32_t escaped_unit(const uint8_t *at) {
+static inline uint32_t escaped_unit(const uint8_t *at) {
     if (at[0] != '\\' || at[1] != 'u')
         return UINT32_MAX;
     return (hex_digits[at[2]] - 1U) << 12 | (hex_digits[at[3]] - 1U) << 8 |

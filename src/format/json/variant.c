@@ -5,30 +5,10 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { BASIC_PRIMITIVE, BASIC_SHORT_STRING, BASIC_OBJECT, BASIC_ARRAY };
-
-enum {
-    PRIMITIVE_NULL = 0,
-    PRIMITIVE_TRUE = 1,
-    PRIMITIVE_FALSE = 2,
-    PRIMITIVE_INT8 = 3, // Then int16, int32 and int64.
-    PRIMITIVE_DOUBLE = 7,
-    PRIMITIVE_DECIMAL4 = 8, // Then decimal8 and decimal16.
-    PRIMITIVE_STRING = 16,
-};
-
-enum { METADATA_VERSION = 1, METADATA_SORTED = 1 << 4, SHORT_STRING_MAX = 63 };
-
-static size_t bytes_to_hold(size_t value) {
-    return 1 + (value > 0xff) + (value > 0xffff) + (value > 0xffffff);
-}
+enum { METADATA_VERSION = 1, METADATA_SORTED = 1 << 4 };
 
 static void append_unsigned(buffer *out, size_t value, size_t width) {
     buffer_append(out, slice_of(&value, width));
-}
-
-static void append_header(buffer *out, unsigned basic_type, size_t details) {
-    buffer_append_byte(out, (uint8_t)(basic_type | details << 2));
 }
 
 static void collect_keys(variant_encoder *e, json_value container) {
@@ -62,7 +42,9 @@ static void write_metadata(variant_encoder *e) {
     }
     e->keys.len = count;
 
-    size_t width = bytes_to_hold(MAX(total_bytes, count));
+    size_t width = 1;
+    while (MAX(total_bytes, count) >> (8 * width))
+        width++;
     buffer_append_byte(&e->metadata,
                        (uint8_t)(METADATA_VERSION | METADATA_SORTED | (width - 1) << 6));
     append_unsigned(&e->metadata, count, width);
@@ -76,154 +58,127 @@ static void write_metadata(variant_encoder *e) {
         buffer_append(&e->metadata, *key);
 }
 
-static void write_double(buffer *out, double value) {
-    append_header(out, BASIC_PRIMITIVE, PRIMITIVE_DOUBLE);
-    buffer_append(out, slice_of(&value, sizeof value));
+static bool write_primitive(buffer *out, type_kind kind, datum value) {
+    return variant_put_primitive(out, (data_type){kind}, 0, value);
 }
 
-static void write_integer(buffer *out, int64_t value) {
-    unsigned rank =
-        (value != (int8_t)value) + (value != (int16_t)value) + (value != (int32_t)value);
-    append_header(out, BASIC_PRIMITIVE, PRIMITIVE_INT8 + rank);
-    buffer_append(out, slice_of(&value, (size_t)1 << rank));
+static bool write_integer(buffer *out, int64_t value) {
+    size_t bytes = 1;
+    while (bytes < sizeof value && zigzag_encode(value) >> (8 * bytes))
+        bytes *= 2;
+    data_type type = {bytes == sizeof value ? TYPE_LONG : TYPE_INT};
+    return variant_put_primitive(out, type, bytes, (datum){.integer = value});
 }
 
-static void write_decimal(buffer *out, int128 unscaled, size_t scale) {
-    unsigned rank = (scale > 9 || !number_has_digits(unscaled, 9)) +
-                    (scale > 18 || !number_has_digits(unscaled, 18));
-    append_header(out, BASIC_PRIMITIVE, PRIMITIVE_DECIMAL4 + rank);
-    buffer_append_byte(out, (uint8_t)scale);
-    buffer_append(out, slice_of(&unscaled, (size_t)4 << rank));
+static bool write_decimal(buffer *out, int128 unscaled, int32_t scale) {
+    data_type type = {TYPE_DECIMAL, MAX(scale, 1), scale};
+    while (!number_has_digits(unscaled, type.precision))
+        type.precision++;
+    return variant_put_primitive(out, type, 0, (datum){.decimal = unscaled});
 }
 
 static bool write_number(buffer *out, slice text) {
     number n;
     INVARIANT(number_parse(text, &n));
     int64_t integer;
+    if (n.is_plain_integer && number_to_long(&n, &integer))
+        return write_integer(out, integer);
     int128 unscaled;
-    if (n.is_plain_integer && number_to_long(&n, &integer)) {
-        write_integer(out, integer);
-    } else if (n.exponent == 0 && n.fraction.len <= NUMBER_MAX_DIGITS &&
-               number_scale(&n, (int)n.fraction.len, &unscaled) == SCALED_EXACTLY) {
-        write_decimal(out, unscaled, n.fraction.len);
-    } else {
-        double real = number_to_double(&n);
-        write_double(out, real);
-        return !isinf(real);
-    }
-    return true;
+    if (n.exponent == 0 && n.fraction.len <= NUMBER_MAX_DIGITS &&
+        number_scale(&n, (int)n.fraction.len, &unscaled) == SCALED_EXACTLY)
+        return write_decimal(out, unscaled, (int32_t)n.fraction.len);
+    double real = number_to_double(&n);
+    return !isinf(real) && write_primitive(out, TYPE_DOUBLE, (datum){.real = real});
 }
 
-static void write_string(buffer *out, slice text) {
-    if (text.len <= SHORT_STRING_MAX) {
-        append_header(out, BASIC_SHORT_STRING, text.len);
-    } else {
-        append_header(out, BASIC_PRIMITIVE, PRIMITIVE_STRING);
-        append_unsigned(out, text.len, 4);
-    }
-    buffer_append(out, text);
-}
-
+// By name, with the last of a repeated key first.
 static int compare_members(const void *first, const void *second) {
-    const variant_member *a = first;
-    const variant_member *b = second;
-    if (a->id != b->id)
-        return a->id < b->id ? -1 : 1;
-    return a->place < b->place ? -1 : 1;
-}
-
-// Pushes an object's members in the order of their keys, with only the last of a repeated key.
-static void push_members(variant_encoder *e, json_value object) {
-    size_t first = e->members.len;
-    json_items items = json_items_of(object);
-    json_value key;
-    json_value value;
-    for (uint32_t place = 0; json_next_member(&items, &key, &value); place++) {
-        slice text = json_string_text(key, &e->scratch);
-        const slice *known = bsearch(&text, e->keys.items, e->keys.len, sizeof text, compare_keys);
-        VEC_PUSH(&e->members, (variant_member){(uint32_t)(known - e->keys.items), place, value});
-    }
-    if (e->members.len == first)
-        return;
-    variant_member *members = e->members.items;
-    vec_sort(members + first, e->members.len - first, sizeof *members, compare_members);
-    size_t end = first;
-    for (size_t i = first; i < e->members.len; i++) {
-        if (i + 1 == e->members.len || members[i].id != members[i + 1].id)
-            members[end++] = members[i];
-    }
-    e->members.len = end;
-}
-
-static void push_elements(variant_encoder *e, json_value array) {
-    json_items items = json_items_of(array);
-    json_value element;
-    while (json_next_element(&items, &element))
-        VEC_PUSH(&e->members, (variant_member){.value = element});
-}
-
-// Writes to e->scratch what goes before the values of the members from `first` on.
-static void write_directory(variant_encoder *e, bool is_object, size_t first, size_t data_bytes) {
-    buffer *out = &e->scratch;
-    out->len = 0;
-    size_t count = e->members.len - first;
-    size_t is_large = count > 0xff;
-    size_t offset_width = bytes_to_hold(data_bytes);
-    size_t id_width = bytes_to_hold(e->keys.len);
-    if (is_object)
-        append_header(out, BASIC_OBJECT, (offset_width - 1) | (id_width - 1) << 2 | is_large << 4);
-    else
-        append_header(out, BASIC_ARRAY, (offset_width - 1) | is_large << 2);
-    append_unsigned(out, count, is_large ? 4 : 1);
-    for (size_t i = first; is_object && i < e->members.len; i++)
-        append_unsigned(out, e->members.items[i].id, id_width);
-    for (size_t i = first; i < e->members.len; i++)
-        append_unsigned(out, e->members.items[i].offset, offset_width);
-    append_unsigned(out, data_bytes, offset_width);
+    const variant_slot *a = first;
+    const variant_slot *b = second;
+    if (a->name_id != b->name_id)
+        return a->name_id < b->name_id ? -1 : 1;
+    return a->start > b->start ? -1 : 1;
 }
 
 static bool write_value(variant_encoder *e, json_value value);
 
-static bool write_container(variant_encoder *e, json_value container) {
-    size_t first = e->members.len;
+static void close_container(variant_encoder *e, size_t start, bool is_object, size_t first_slot) {
+    size_t count = e->slots.len - first_slot;
+    variant_put_container(&e->value, start, is_object, count ? e->slots.items + first_slot : NULL,
+                          count);
+    e->slots.len = first_slot;
+}
+
+// Until its value is written, a slot's `start` is where that value stands in the object's text.
+static void push_members(variant_encoder *e, json_value object) {
+    size_t first = e->slots.len;
+    json_items items = json_items_of(object);
+    json_value key;
+    json_value value;
+    while (json_next_member(&items, &key, &value)) {
+        slice text = json_string_text(key, &e->scratch);
+        const slice *name = bsearch(&text, e->keys.items, e->keys.len, sizeof text, compare_keys);
+        VEC_PUSH(&e->slots, (variant_slot){*name, (size_t)(name - e->keys.items),
+                                           (size_t)(value.text.ptr - object.text.ptr)});
+    }
+    if (e->slots.len > first)
+        vec_sort(e->slots.items + first, e->slots.len - first, sizeof(variant_slot),
+                 compare_members);
+}
+
+static bool write_object(variant_encoder *e, json_value object) {
     size_t start = e->value.len;
-    if (container.kind == JSON_VALUE_OBJECT)
-        push_members(e, container);
-    else
-        push_elements(e, container);
-    for (size_t i = first; i < e->members.len; i++) {
-        e->members.items[i].offset = e->value.len - start;
-        if (!write_value(e, e->members.items[i].value))
+    size_t first = e->slots.len;
+    push_members(e, object);
+    size_t kept = first;
+    for (size_t i = first; i < e->slots.len; i++) {
+        variant_slot slot = e->slots.items[i];
+        if (kept > first && slot.name_id == e->slots.items[kept - 1].name_id)
+            continue;
+        json_items items = {object.text.ptr + slot.start};
+        slot.start = e->value.len;
+        e->slots.items[kept++] = slot;
+        json_value value;
+        if (!json_next_element(&items, &value) || !write_value(e, value))
             return false;
     }
-    size_t data_bytes = e->value.len - start;
-    write_directory(e, container.kind == JSON_VALUE_OBJECT, first, data_bytes);
-    e->members.len = first;
-    buffer_extend(&e->value, e->scratch.len);
-    memmove(e->value.ptr + start + e->scratch.len, e->value.ptr + start, data_bytes);
-    memcpy(e->value.ptr + start, e->scratch.ptr, e->scratch.len);
+    e->slots.len = kept;
+    close_container(e, start, true, first);
+    return true;
+}
+
+static bool write_array(variant_encoder *e, json_value array) {
+    size_t start = e->value.len;
+    size_t first = e->slots.len;
+    json_items items = json_items_of(array);
+    json_value element;
+    while (json_next_element(&items, &element)) {
+        VEC_PUSH(&e->slots, (variant_slot){.start = e->value.len});
+        if (!write_value(e, element))
+            return false;
+    }
+    close_container(e, start, false, first);
     return true;
 }
 
 static bool write_value(variant_encoder *e, json_value value) {
-    uint8_t first = value.text.ptr[0];
+    buffer *out = &e->value;
     switch (value.kind) {
     case JSON_VALUE_NULL:
-        append_header(&e->value, BASIC_PRIMITIVE, PRIMITIVE_NULL);
-        return true;
+        return write_primitive(out, TYPE_UNKNOWN, (datum){0});
     case JSON_VALUE_BOOLEAN:
-        append_header(&e->value, BASIC_PRIMITIVE, first == 't' ? PRIMITIVE_TRUE : PRIMITIVE_FALSE);
-        return true;
+        return write_primitive(out, TYPE_BOOLEAN, (datum){.integer = value.text.ptr[0] == 't'});
     case JSON_VALUE_NUMBER:
-        return write_number(&e->value, value.text);
+        return write_number(out, value.text);
     case JSON_VALUE_NONFINITE:
-        write_double(&e->value, json_nonfinite_value(value.text));
-        return true;
+        return write_primitive(out, TYPE_DOUBLE, (datum){.real = json_nonfinite_value(value.text)});
     case JSON_VALUE_STRING:
-        write_string(&e->value, json_string_text(value, &e->scratch));
-        return true;
+        return write_primitive(out, TYPE_STRING,
+                               (datum){.bytes = json_string_text(value, &e->scratch)});
+    case JSON_VALUE_ARRAY:
+        return write_array(e, value);
     default:
-        return write_container(e, value);
+        return write_object(e, value);
     }
 }
 
@@ -231,7 +186,7 @@ bool variant_encode(variant_encoder *e, json_value value) {
     e->metadata.len = 0;
     e->value.len = 0;
     e->keys.len = 0;
-    e->members.len = 0;
+    e->slots.len = 0;
     e->key_bytes.len = 0;
     buffer_reserve(&e->key_bytes, value.text.len); // So that it does not move under the keys.
     collect_keys(e, value);
@@ -245,5 +200,5 @@ void variant_encoder_release(variant_encoder *e) {
     buffer_release(&e->key_bytes);
     buffer_release(&e->scratch);
     vec_release(&e->keys);
-    vec_release(&e->members);
+    vec_release(&e->slots);
 }

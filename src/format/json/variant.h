@@ -5,14 +5,8 @@
  */
 #pragma once
 #include "base/vec.h"
+#include "format/column/variant.h"
 #include "format/json/scan.h"
-
-typedef struct {
-    uint32_t id;    // Of its key. In an array, 0.
-    uint32_t place; // Among the members as they were written.
-    json_value value;
-    size_t offset;
-} variant_member;
 
 // A zeroed encoder is ready. It keeps its memory between values.
 typedef struct {
@@ -21,7 +15,7 @@ typedef struct {
 
     buffer key_bytes; // Of keys that had escapes.
     slice_vec keys;
-    VEC(variant_member) members; // A stack, of the containers being written.
+    VEC(variant_slot) slots; // A stack, of the containers being written.
     buffer scratch;
 } variant_encoder;
 

@@ -73,7 +73,11 @@ bool careful_fill_absent(reader *r, node *n, size_t slot) {
 bool careful_fill_unseen(reader *r, node *parent, uint64_t visit, size_t slot) {
     VEC_EACH (each, &parent->to_fill) {
         node *member = *each;
-        if (member->seen_in != visit && !careful_fill_absent(r, member, slot))
+        bool was_seen = member->seen_in == visit;
+        if (member
+                ->is_null_if_absent) // With no branch on `was_seen`, which sparse rows make random.
+            member->def_levels[slot] |= (uint8_t)((member->def_level - 1) * !was_seen);
+        else if (!was_seen && !careful_fill_absent(r, member, slot))
             return false;
     }
     return true;
@@ -185,15 +189,6 @@ static pair_vec distinct_pairs(reader *r, json_value object, arena *mem) {
     return pairs;
 }
 
-// The value that the key column was given `age` values ago, from 1.
-static slice recent_key(const node *keys, size_t age) {
-    size_t width = keys->column->width;
-    if (width)
-        return slice_of(keys->next_value - (age * width), width);
-    const uint32_t *end = keys->next_offset - age;
-    return slice_of(keys->values + end[-1], end[0] - end[-1]);
-}
-
 bool has_repeated_keys(reader *r, const node *keys, size_t count) {
     if (count < 2)
         return false;
@@ -202,10 +197,10 @@ bool has_repeated_keys(reader *r, const node *keys, size_t count) {
     uint32_t *ages = (uint32_t *)buffer_reserve(&r->scratch, place_count * sizeof *ages);
     memset(ages, 0, place_count * sizeof *ages);
     for (uint32_t age = 1; age <= count; age++) {
-        slice key = recent_key(keys, age);
+        slice key = leaf_recent_value(keys, age);
         size_t place = hash_bytes(key) & (place_count - 1);
         for (; ages[place]; place = (place + 1) & (place_count - 1)) {
-            if (slice_equal(key, recent_key(keys, ages[place])))
+            if (slice_equal(key, leaf_recent_value(keys, ages[place])))
                 return true;
         }
         ages[place] = age;
@@ -267,10 +262,10 @@ static bool read_leaf(reader *r, node *leaf, json_value value, size_t slot) {
     return refuse(r, leaf, value, problem);
 }
 
-static bool is_empty_string_for_null(const reader *r, const node *n, json_value value) {
+static bool is_empty_string_for_null(const node *n, json_value value) {
     type_kind kind = n->field->type.kind;
     return value.kind == JSON_VALUE_STRING && value.text.len == 2 && !n->field->required &&
-           kind != TYPE_STRING && kind != TYPE_VARIANT && !takes_exact_types(&r->coercer, n);
+           kind != TYPE_STRING && kind != TYPE_VARIANT && !n->is_exact;
 }
 
 bool careful_read(reader *r, node *n, json_value value, size_t slot) {
@@ -281,7 +276,7 @@ bool careful_read(reader *r, node *n, json_value value, size_t slot) {
     type_kind kind = n->field->type.kind;
     // A required column that holds any JSON holds null too.
     bool stores_null = n->field->required && (kind == TYPE_VARIANT || n->rule.json_text);
-    if ((value.kind == JSON_VALUE_NULL && !stores_null) || is_empty_string_for_null(r, n, value))
+    if ((value.kind == JSON_VALUE_NULL && !stores_null) || is_empty_string_for_null(n, value))
         return put_null(r, n, slot, "the field is required, and is null");
     if (n->column)
         return read_leaf(r, n, value, slot);

@@ -148,7 +148,7 @@ static const char *to_string(coercer *c, const node *leaf, json_value value, sli
     bool has_enum = leaf->allowed.len > 0;
     if (value.kind == JSON_VALUE_STRING && !leaf->rule.json_text) {
         *out = json_string_text(value, &c->text);
-    } else if (c->strict_aws && !leaf->rule.json_text && !has_enum) {
+    } else if (leaf->is_exact && !leaf->rule.json_text && !has_enum) {
         return wrong_type;
     } else {
         c->text.len = 0;
@@ -169,7 +169,7 @@ static const char *convert(coercer *c, const node *leaf, json_value value, bool 
 }
 
 const char *coerce(coercer *c, const node *leaf, json_value value, datum *out) {
-    return convert(c, leaf, value, takes_exact_types(c, leaf), out);
+    return convert(c, leaf, value, leaf->is_exact, out);
 }
 
 const char *coerce_key(coercer *c, const node *leaf, json_value key, datum *out) {

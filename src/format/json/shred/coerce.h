@@ -4,7 +4,6 @@
 #include "format/json/shred/node.h"
 
 typedef struct {
-    bool strict_aws;
     buffer text;
     buffer bytes;
 } coercer;
@@ -15,10 +14,5 @@ const char *coerce(coercer *c, const node *leaf, json_value value, datum *out);
 
 // The same for a map's key, which is a string whatever the column's type.
 const char *coerce_key(coercer *c, const node *leaf, json_value key, datum *out);
-
-// Whether the node takes only the JSON type that is natural to it.
-static inline bool takes_exact_types(const coercer *c, const node *n) {
-    return c->strict_aws || (n->rule.inferred && n->field->type.kind != TYPE_STRING);
-}
 
 void coercer_release(coercer *c);

@@ -46,6 +46,11 @@ VECTOR_TARGET FAST_INLINE const uint8_t *read_string(node *leaf, const uint8_t *
     return at + 1;
 }
 
+VECTOR_TARGET static const uint8_t *read_enum(node *leaf, const uint8_t *at, size_t slot) {
+    const uint8_t *end = read_string(leaf, at, slot);
+    return end && set_has(&leaf->allowed, leaf_recent_value(leaf, 1)) ? end : NULL;
+}
+
 VECTOR_TARGET FAST_INLINE const uint8_t *read_value(reader *r, node *n, const uint8_t *at,
                                                     size_t slot) {
     if (load_le32(at) == load_le32("null") && n->is_nullable_leaf) {
@@ -57,6 +62,10 @@ VECTOR_TARGET FAST_INLINE const uint8_t *read_value(reader *r, node *n, const ui
     case READ_STRING:
         if (*at == '"')
             return read_string(n, at, slot);
+        break;
+    case READ_ENUM:
+        if (*at == '"')
+            return read_enum(n, at, slot);
         break;
     case READ_LONG:
         end = fast_integer(n, at, slot, sizeof(int64_t));

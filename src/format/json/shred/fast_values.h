@@ -97,10 +97,14 @@ FAST_INLINE const uint8_t *read_zone(const uint8_t *at, int64_t *microseconds) {
     return at + 6;
 }
 
-// RFC 3339, in quotes.
+// A whole number of seconds, milliseconds or microseconds, between 1990 and 2100.
+const uint8_t *fast_epoch(node *leaf, const uint8_t *at, size_t slot);
+
+// RFC 3339, in quotes. Where the leaf allows it, also with a space for the T or with no zone.
 FAST_INLINE const uint8_t *fast_timestamp(node *leaf, const uint8_t *at, size_t slot) {
-    if (*at++ != '"')
-        return NULL;
+    if (*at != '"')
+        return fast_epoch(leaf, at, slot);
+    at++;
     bool same_minute =
         load_le64(at) == leaf->minute_text[0] && load_le64(at + 8) == leaf->minute_text[1];
     if (UNLIKELY(!same_minute) && !learn_minute(leaf, at))
@@ -119,7 +123,8 @@ FAST_INLINE const uint8_t *fast_timestamp(node *leaf, const uint8_t *at, size_t 
             return NULL;
         microseconds += (int64_t)(fraction * powers_of_ten[9 - count] / 1000);
     }
-    at = read_zone(at, &microseconds);
+    if (*at != '"' || leaf->is_exact)
+        at = read_zone(at, &microseconds);
     if (!at || *at != '"')
         return NULL;
     leaf_put_fixed(leaf, slot, &microseconds, sizeof microseconds);

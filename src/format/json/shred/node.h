@@ -57,6 +57,7 @@ typedef struct scope {
 typedef enum {
     READ_CAREFULLY,
     READ_STRING,
+    READ_ENUM,
     READ_LONG,
     READ_INT,
     READ_DOUBLE,
@@ -73,8 +74,10 @@ struct node {
     uint8_t reading;
     uint8_t def_level;
     bool is_nullable_leaf;
-    bool needs_filling; // Its absence takes work: it is more than a definition level of zero.
-    uint64_t seen_in;   // The visit of its struct in which it last had a value.
+    bool is_null_if_absent; // A nullable leaf with no default.
+    bool is_exact;          // It takes only the JSON type that is natural to it.
+    bool needs_filling;     // Its absence takes work: it is more than a definition level of zero.
+    uint64_t seen_in;       // The visit of its struct in which it last had a value.
 
     // A leaf's place in its column.
     uint8_t *def_levels;
@@ -170,6 +173,15 @@ static inline void leaf_put_fixed(node *leaf, size_t slot, const void *value, si
     leaf->next_value = into + width;
     *def_level = leaf->def_level;
     memcpy(into, value, width);
+}
+
+// The bytes of the value that the leaf was given `age` values ago, from 1.
+static inline slice leaf_recent_value(const node *leaf, size_t age) {
+    size_t width = leaf->column->width;
+    if (width)
+        return slice_of(leaf->next_value - (age * width), width);
+    const uint32_t *end = leaf->next_offset - age;
+    return slice_of(leaf->values + end[-1], end[0] - end[-1]);
 }
 
 void leaf_put(node *leaf, size_t slot, datum value);

@@ -74,7 +74,6 @@ shredder *shredder_open(const shred_plan *plan) {
     shredder *s = NEW(shredder);
     s->read_fast = choose_fast_reader();
     s->reader.plan = plan;
-    s->reader.coercer.strict_aws = plan->strict_aws;
     tree_build(&s->reader.tree, plan);
     return s;
 }

@@ -28,7 +28,9 @@ static scope *add_scope(tree *t) {
 static reading choose_reading(const node *n) {
     switch (n->field->type.kind) {
     case TYPE_STRING:
-        return n->rule.json_text || n->rule.allowed.len ? READ_CAREFULLY : READ_STRING;
+        if (n->rule.json_text)
+            return READ_CAREFULLY;
+        return n->rule.allowed.len ? READ_ENUM : READ_STRING;
     case TYPE_LONG:
         return READ_LONG;
     case TYPE_INT:
@@ -78,6 +80,7 @@ static void build_node(const builder *b, node *n, const field *f, scope *outer, 
         n->rule.key = f->name;
     VEC_EACH (value, &n->rule.allowed)
         set_add(&n->allowed, *value);
+    n->is_exact = b->plan->strict_aws || (n->rule.inferred && f->type.kind != TYPE_STRING);
     n->reading = choose_reading(n);
     n->minute_text[0] = load_le64("1970-01-");
     n->minute_text[1] = load_le64("01T00:00");
@@ -85,6 +88,7 @@ static void build_node(const builder *b, node *n, const field *f, scope *outer, 
     size_t scope_count = t->scopes.len;
     if (!type_is_nested(f->type.kind)) {
         n->is_nullable_leaf = !f->required;
+        n->is_null_if_absent = !f->required && !f->write_default;
         VEC_PUSH_IN(&t->mem, &outer->leaves, n);
     } else if (f->type.kind == TYPE_LIST || f->type.kind == TYPE_MAP) {
         n->inner = add_scope(t);
