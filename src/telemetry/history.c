@@ -177,7 +177,6 @@ static status read_metrics(telemetry *t, const metric_filter *filter, int64_t af
 
 status history_list(telemetry *t, const metric_filter *filter, arena *mem, metric_key_vec *out,
                     int64_t *next, error *err) {
-    telemetry_flush(t);
     *next = 0;
     for (int64_t after = filter->after;;) {
         SCOPED(arena_release) arena scratch = {0};
@@ -220,7 +219,6 @@ static status read_points(telemetry *t, int64_t id, metric_window window, arena 
 
 status history_read(telemetry *t, const metric_key *key, metric_window window, arena *mem,
                     metric_series_vec *out, error *err) {
-    telemetry_flush(t);
     meta_rows rows;
     TRY(meta_read(
         t->meta,

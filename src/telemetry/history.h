@@ -1,6 +1,6 @@
 /* history.h: metrics' stored figures: by the minute for three days, then by the hour.
  *
- * Reads see all that was recorded before them, unless the disk refuses to take it.
+ * To read what was recorded in the last few seconds too, call telemetry_flush first.
  *
  * Threads   Any.
  */

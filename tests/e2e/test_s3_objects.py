@@ -370,6 +370,16 @@ def test_presigned_urls(server, s3, bucket):
     assert (old.status, b"s3v4" in old.body) == (400, True)
 
 
+def test_the_holder_of_a_presigned_put_cannot_turn_it_into_a_copy(server, s3, bucket):
+    s3.put_object(Bucket=bucket, Key="private", Body=b"secret")
+    url = urlsplit(s3.generate_presigned_url("put_object", {"Bucket": bucket, "Key": "k"}))
+    path, source = f"{url.path}?{url.query}", f"{bucket}/private"
+    in_header = server.request("PUT", path, headers={"x-amz-copy-source": source}, service=None)
+    in_query = server.request("PUT", f"{path}&x-amz-copy-source={source}", service=None)
+    assert {in_header.status, in_query.status} <= {400, 403}
+    assert keys_of(s3, bucket) == ["private"]
+
+
 def test_a_bucket_can_be_named_in_the_host(server, s3, bucket):
     host = {"Host": f"{bucket}.localhost:{server.port}"}
     assert server.request("PUT", "/dir/k", b"x", host, service="s3").status == 200

@@ -1,5 +1,6 @@
 #include "api/kinesis/wire.h"
 
+#include "api/core/cbor_protocol.h"
 #include "base/base64.h"
 #include "base/encoding.h"
 
@@ -22,17 +23,8 @@ static void times_to_seconds(json_t *value) {
 }
 
 static status decode_cbor(api_call *call, error *err) {
-    if (call->http->body.len == 0)
-        return OK;
-    json_t *body;
-    if (failed(cbor_parse_document(call->http->body, call->mem, &body, err)))
-        return fail_as(err, ST_INVALID, "Serialization", "Invalid input. The body is %s.",
-                       err->text);
-    if (!json_is_object(body))
-        return fail_as(err, ST_INVALID, "Serialization",
-                       "Invalid input. The body must be a CBOR map.");
-    times_to_seconds(body);
-    call->input = body;
+    TRY(cbor_decode_body(call, err));
+    times_to_seconds(call->input);
     return OK;
 }
 

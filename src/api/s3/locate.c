@@ -88,11 +88,7 @@ static status resolve_in_warehouse(api_call *call, s3_target *target, error *err
     TRY(find_table(call, target->name.bucket, &table, err));
     target->region = table.bucket.region;
     target->action = rule->table_action;
-    access_resource *resource = &target->resource;
-    *resource = (access_resource){table.arn, table.bucket.arn};
-    VEC_PUSH_IN(call->mem, &resource->facts,
-                (access_fact){"s3tables:namespace", table.namespace_name});
-    VEC_PUSH_IN(call->mem, &resource->facts, (access_fact){"s3tables:tableName", table.name});
+    target->resource = catalog_entry_resource(&table, call->mem);
 
     if (table.managed_by && text_equal(rule->table_action, PUT_TABLE_DATA))
         return fail(err, ST_DENIED,

@@ -1,4 +1,5 @@
 #include "telemetry/telemetry.h"
+#include "api/cloudwatch/cloudwatch.h"
 #include "cli/part.h"
 
 static status open_telemetry(server *s, error *err) {
@@ -13,4 +14,5 @@ const server_part telemetry_part = {
     .stage = STAGE_FOUNDATION,
     .open = open_telemetry,
     .close = close_telemetry,
+    .apis = APIS(&cloudwatch_api, &cloudwatch_logs_api),
 };

@@ -5,6 +5,10 @@
 
 #include <math.h>
 
+#define TIME_KEY "#time" // No member of any API has this name.
+
+enum { TAG_EPOCH_TIME = 1 };
+
 enum {
     MAX_DEPTH = 128,
     MINOR_FALSE = 20,
@@ -191,9 +195,18 @@ void cbor_write_string(buffer *out, cbor_major major, slice bytes) {
     buffer_append(out, bytes);
 }
 
+json_t *cbor_time(int64_t epoch_ms) {
+    return json_pack("{sf}", TIME_KEY, (double)epoch_ms / 1000);
+}
+
 void cbor_write_document(buffer *out, const json_t *value) {
     const char *key;
     json_t *member;
+    const json_t *seconds = json_object_get(value, TIME_KEY);
+    if (json_is_real(seconds)) {
+        cbor_write_head(out, CBOR_MAJOR_TAG, TAG_EPOCH_TIME);
+        value = seconds;
+    }
     switch (json_typeof(value)) {
     case JSON_OBJECT:
         cbor_write_head(out, CBOR_MAJOR_MAP, json_object_size(value));

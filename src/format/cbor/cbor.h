@@ -39,3 +39,6 @@ void cbor_write_head(buffer *out, cbor_major major, uint64_t value);
 void cbor_write_int(buffer *out, int64_t value);
 void cbor_write_string(buffer *out, cbor_major major, slice bytes);
 void cbor_write_document(buffer *out, const json_t *value);
+
+// A new value that cbor_write_document writes as a time: tag 1, and then seconds.
+json_t *cbor_time(int64_t epoch_ms);

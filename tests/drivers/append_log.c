@@ -1,0 +1,27 @@
+/* append_log DATABASE GROUP STREAM MESSAGE...: logs as a channel does, for a stopped server. */
+#include "store/meta/sqlite.h"
+#include "telemetry/telemetry.h"
+
+#include <stdio.h>
+
+enum { FIRST_MESSAGE = 4 };
+
+static status append(int count, char **arguments, error *err) {
+    runtime rt;
+    runtime_init(&rt, DEFAULT_MEMORY_BYTES);
+    SCOPED(meta_close) meta_store *meta = NULL;
+    TRY(meta_open_sqlite(arguments[1], &meta, err));
+    SCOPED(telemetry_close) telemetry *t = NULL;
+    TRY(telemetry_open(&rt, meta, &t, err));
+    for (int i = FIRST_MESSAGE; i < count; i++)
+        telemetry_log(t, "us-east-1", arguments[2], arguments[3], arguments[i]);
+    return OK;
+}
+
+int main(int count, char **arguments) {
+    error err = {.text = "usage: append_log DATABASE GROUP STREAM MESSAGE..."};
+    if (count > FIRST_MESSAGE && succeeded(append(count, arguments, &err)))
+        return 0;
+    fprintf(stderr, "%s\n", err.text);
+    return 1;
+}
