@@ -108,6 +108,26 @@ static status locate_catalog(invocation *in, slice *operand, rest_client_options
     return OK;
 }
 
+// Under --strict-aws a warehouse must be named by its ARN.
+static bool find_bucket_arn(invocation *in, rest_client_options *options) {
+    server_connection to;
+    json_t *listing;
+    error ignored;
+    SCOPED(buffer_release) buffer path = {0};
+    buffer_append_text(&path, "/buckets?");
+    http_append_parameter(&path, "prefix", options->warehouse);
+    server_request request = {"s3tables", "GET", buffer_text(&path)};
+    if (failed(server_connect(in, &to, &ignored)) ||
+        failed(server_call(&to, &request, &in->mem, &listing, &ignored)))
+        return false;
+    // A name sorts before all others that start with it.
+    const json_t *first = json_array_get(doc_get(listing, "tableBuckets"), 0);
+    if (!text_equal(doc_text(first, "name"), options->warehouse))
+        return false;
+    options->warehouse = doc_text(first, "arn");
+    return true;
+}
+
 static void close_client(void *object) {
     catalog_client *client = object;
     catalog_client_close(&client);
@@ -119,10 +139,14 @@ status table_connect(invocation *in, const char *operand, catalog_client **clien
     slice rest = slice_text(operand);
     TRY(locate_catalog(in, &rest, &options, err));
     TRY(choose_auth(in, &options, err));
+    bool names_bucket = !slice_is(rest, operand);
     if (!parse_table_name(rest, &in->mem, name))
         return fail(err, ST_INVALID, "'%s' is not a table's name: write %sNAMESPACE.TABLE", operand,
-                    slice_is(rest, operand) ? "" : "BUCKET.");
-    TRY(rest_client_open(&options, client, err));
+                    names_bucket ? "BUCKET." : "");
+    status result = rest_client_open(&options, client, err);
+    if (result.code == ST_INVALID && names_bucket && find_bucket_arn(in, &options))
+        result = rest_client_open(&options, client, err);
+    TRY(result);
     arena_defer(&in->mem, close_client, *client);
     return OK;
 }

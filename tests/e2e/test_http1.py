@@ -33,7 +33,9 @@ def is_at_rest(web):
 
 
 def has_input(wire, timeout):
-    return bool(select.select([wire.socket], [], [], timeout)[0])
+    watcher = select.poll()
+    watcher.register(wire.socket, select.POLLIN)
+    return bool(watcher.poll(timeout * 1000))
 
 
 @pytest.mark.parametrize("size", [0, 1, 16_300, 70_000, 16 * MIB])
@@ -266,6 +268,24 @@ def test_a_dribbling_body_gives_way_to_requests_that_wait_for_memory():
         assert dribbling.reply().status == 100
         assert web.request("PUT", "/echo", bytes(MIB)).status == 200
         assert dribbling.reply().status == 408
+
+
+def test_a_body_larger_than_the_budget_is_taken_beside_a_subscription():
+    with HttpDriver(memory=12 * MIB) as web, web.wire() as subscriber:
+        subscriber.send_head("/ticks")
+        assert (
+            subscriber.reply().status == web.request("PUT", "/echo", bytes(4 * MIB)).status == 200
+        )
+
+
+def test_unfinished_headers_are_bounded_and_do_not_shut_others_out():
+    with HttpDriver(head_ms=600_000) as web, contextlib.ExitStack() as stack:
+        wires = [stack.enter_context(web.wire()) for _ in range(300)]
+        for wire in wires:
+            wire.send("GET / HTTP/1.1\r\nA: " + "a" * 60_000)
+        refused = eventually(lambda: [wire for wire in wires if has_input(wire, 0)])
+        assert refused[0].reply().status in (408, 503)
+        assert web.request("GET", "/echo").status == 200
 
 
 def test_the_limit_on_connections():

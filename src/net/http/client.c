@@ -15,6 +15,7 @@ enum {
     MAX_BACKOFF_MS = 20000,
     MAX_CONNECT_MS = 10000,
     MAX_IDLE_HANDLES = 16,
+    MAX_IDLE_SECONDS = 5, // Less than servers allow, so that none closes under a request.
     RECEIVE_BYTES = 256 * 1024,
 };
 
@@ -36,6 +37,7 @@ typedef struct {
     size_t max_answer_bytes;
     bool is_too_long;
     bool was_sent;
+    bool was_cut_off;
     CURLcode result;
     char detail[CURL_ERROR_SIZE];
 } attempt;
@@ -118,13 +120,19 @@ static int on_progress(void *context, curl_off_t down_total, curl_off_t down, cu
     return ((attempt *)context)->client->is_cancelled;
 }
 
-// Called once connected, just before the request goes out.
+// Called just before the request goes out. When a reused connection dies without an answer, libcurl
+// would send the request again unasked, but whether that is safe is for http_send to say.
 static int on_connected(void *context, char *peer, char *local, int peer_port, int local_port) {
     (void)peer;
     (void)local;
     (void)peer_port;
     (void)local_port;
-    ((attempt *)context)->was_sent = true;
+    attempt *a = context;
+    if (a->was_sent) {
+        a->was_cut_off = true;
+        return CURL_PREREQFUNC_ABORT;
+    }
+    a->was_sent = true;
     return CURL_PREREQFUNC_OK;
 }
 
@@ -146,8 +154,7 @@ static void set_transport_options(const attempt *a, CURL *handle, const http_url
     set(handle, CURLOPT_CONNECTTIMEOUT_MS, MIN(patience_ms, MAX_CONNECT_MS));
     set(handle, CURLOPT_LOW_SPEED_LIMIT, 1L);
     set(handle, CURLOPT_LOW_SPEED_TIME, MAX(patience_ms / SECOND_MS, 1L));
-    // When a reused connection dies without an answer, libcurl sends the request again unasked.
-    set(handle, CURLOPT_FRESH_CONNECT, (long)!is_repeatable(a->request));
+    set(handle, CURLOPT_MAXAGE_CONN, (long)MAX_IDLE_SECONDS);
     if (a->request->bypasses_proxy || http_url_is_loopback(url))
         set(handle, CURLOPT_NOPROXY, "*");
     if (a->client->ca_file) {
@@ -248,6 +255,8 @@ static bool is_distrust(CURLcode result) {
 
 static status explain_silence(const attempt *a, const http_url *url, error *err) {
     const char *detail = *a->detail ? a->detail : a->client->curl.easy_strerror(a->result);
+    if (a->was_cut_off)
+        detail = "the connection was closed";
     if (a->was_sent && !only_reads(a->request))
         return fail(err, ST_UNKNOWN_OUTCOME, "no whole answer came from %s: %s", url->host, detail);
     if (a->is_too_long)

@@ -14,6 +14,18 @@ enum {
 
 #define SHORT_OF_MEMORY "the server is short of memory for requests; try again, or raise --memory"
 
+static bool is_over_allowance(const http_server *server) {
+    return server->unreserved_bytes > MAX_UNRESERVED_BYTES;
+}
+
+// What arrives before a request has its reservation comes out of one allowance for all of them.
+// False if that is overspent.
+static bool hold_unreserved(exchange *x, size_t bytes) {
+    x->server->unreserved_bytes += bytes;
+    x->request.unreserved_bytes += bytes;
+    return !is_over_allowance(x->server);
+}
+
 exchange *exchange_open(connection *c) {
     exchange *x = NEW(exchange);
     x->server = c->server;
@@ -23,6 +35,7 @@ exchange *exchange_open(connection *c) {
     x->http.path = "/";
     x->http.query = "";
     intake_set_state(x, INTAKE_HEAD);
+    hold_unreserved(x, OVERHEAD_BYTES);
     x->server->exchange_count++;
     return x;
 }
@@ -35,15 +48,6 @@ void intake_set_state(exchange *x, intake_state state) {
         list_remove(&x->server->memory_waiters, &x->waiting_link);
     if (state == INTAKE_DISCARD)
         buffer_release(&x->request.gathered);
-}
-
-// What arrives before a request has its reservation comes out of one allowance for all of them.
-static bool hold_unreserved(exchange *x, size_t bytes) {
-    if (x->server->unreserved_bytes + bytes > MAX_UNRESERVED_BYTES)
-        return false;
-    x->server->unreserved_bytes += bytes;
-    x->request.unreserved_bytes += bytes;
-    return true;
 }
 
 static void release_unreserved(exchange *x) {
@@ -61,7 +65,9 @@ status exchange_count_head(exchange *x, size_t bytes, error *err) {
     x->request.head_bytes += bytes;
     if (x->request.head_bytes > HTTP_MAX_HEAD_BYTES)
         return fail(err, ST_LIMIT, "the request's headers are longer than the limit of 64 KiB");
-    if (x->request.state == INTAKE_HEAD && !hold_unreserved(x, bytes))
+    // Ordinary headers always pass, so that clients with long ones cannot shut out the rest.
+    if (x->request.state == INTAKE_HEAD && !hold_unreserved(x, bytes) &&
+        x->request.head_bytes > OVERHEAD_BYTES)
         return fail(err, ST_THROTTLED, SHORT_OF_MEMORY);
     return OK;
 }
@@ -103,7 +109,9 @@ static void refuse_for_memory(exchange *x) {
 static size_t memory_needed(const exchange *x, uint64_t body_bytes) {
     if (x->request.is_streamed)
         body_bytes = MIN(body_bytes, PIECE_BYTES + HTTP_READ_BYTES);
-    return OVERHEAD_BYTES + x->request.head_bytes + (2 * body_bytes);
+    // Subscriptions always hold a little, so a need for the whole budget might never be met.
+    size_t limit = x->server->rt->request_memory.limit_bytes;
+    return MIN(OVERHEAD_BYTES + x->request.head_bytes + (2 * body_bytes), limit - (limit / 8));
 }
 
 static size_t first_need(const exchange *x) {
@@ -151,6 +159,15 @@ void exchanges_admit_waiters(http_server *server) {
         uv_timer_start(&server->memory_retry, on_memory_retry, MEMORY_RETRY_MS, 0);
 }
 
+static void wait_for_memory(exchange *x) {
+    if (is_over_allowance(x->server)) {
+        refuse_for_memory(x);
+        return;
+    }
+    intake_set_state(x, INTAKE_NO_MEMORY);
+    list_append(&x->server->memory_waiters, &x->waiting_link, x);
+}
+
 void exchange_end_head(exchange *x, int64_t body_bytes) {
     http_server *server = x->server;
     exchange_request *r = &x->request;
@@ -161,8 +178,7 @@ void exchange_end_head(exchange *x, int64_t body_bytes) {
     if (!r->is_streamed && body_bytes > HTTP_MAX_BODY_BYTES) {
         refuse_as_too_large(x);
     } else if (!try_to_admit(x, server->memory_waiters.len == 0)) {
-        intake_set_state(x, INTAKE_NO_MEMORY);
-        list_append(&server->memory_waiters, &x->waiting_link, x);
+        wait_for_memory(x);
     }
     exchange_advance(x);
 }
@@ -238,11 +254,15 @@ bool exchange_take_continue(exchange *x) {
     return true;
 }
 
-// Whether it dribbles its body into a large reservation while other requests wait for memory.
+// Whether it holds memory that others need, while its client dribbles.
 bool intake_is_hoarding(const exchange *x) {
     const exchange_request *r = &x->request;
-    if (r->state != INTAKE_WHOLE || r->has_ended || !x->server->memory_waiters.len)
-        return false;
     int64_t late_ms = server_now_ms(x->server) - r->since_ms - HOARDING_GRACE_MS;
+    if (r->state == INTAKE_HEAD)
+        return late_ms > 0 && is_over_allowance(x->server);
+    bool is_reading =
+        r->state == INTAKE_WHOLE || (r->state == INTAKE_STREAM && exchange_wants_body(x));
+    if (!is_reading || r->has_ended || !x->server->memory_waiters.len)
+        return false;
     return late_ms * HOARDING_BYTES_PER_MS > (int64_t)r->received_bytes;
 }

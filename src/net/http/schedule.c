@@ -350,7 +350,7 @@ bool exchange_is_overdue(exchange *x) {
     const exchange_request *in = &x->request;
     int64_t now_ms = server_now_ms(x->server);
     if (in->state == INTAKE_HEAD)
-        return now_ms - in->since_ms > limits->head_ms;
+        return now_ms - in->since_ms > limits->head_ms || intake_is_hoarding(x);
     bool awaits_body = !in->has_ended && in->state != INTAKE_DISCARD && exchange_wants_body(x);
     bool awaits_reading = x->response.is_ready && exchange_output(x).len;
     if (!awaits_body && !awaits_reading)
