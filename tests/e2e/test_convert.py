@@ -127,6 +127,9 @@ def test_an_empty_input_gives_an_empty_file_with_the_umasks_mode(convert, tmp_pa
     ("data", "flags", "options", "message"),
     [
         ("", (), {"schema": ()}, "give --schema"),
+        ("// rows\n[]", (), {"schema": ()}, "JSON has no comments"),
+        ('{\n "id": 1,\n}', (), {}, 'at "}", on line 3 of the row: a value is missing, or there'),
+        ("{'id': 1}", (), {}, "byte 2 of the row: JSON's strings are in double quotes"),
         ("", (), {"schema": ("--schema", "none.json")}, "none.json"),
         ("", ("--compression", "lzo"), {}, "zstd, snappy, gzip or none"),
         ("", ("--threads", 0), {}, "--threads"),

@@ -75,11 +75,12 @@ static status infer_schema(invocation *in, row_input *input, record_schema *out,
     TRY(observe_input(input, observer, err));
     inferred_growth growth;
     TRY(inferrer_finish(observer, 0, &in->mem, &growth, err));
+    if (!growth.schema && inferrer_first_problem(observer))
+        return fail(err, ST_INVALID, "%s has no good row to infer columns from: %s",
+                    row_input_name(input), inferrer_first_problem(observer));
     if (!growth.schema)
-        return fail(
-            err, ST_INVALID,
-            "%s has no valid JSON object with a value to infer a column from; give --schema",
-            row_input_name(input));
+        return fail(err, ST_INVALID, "%s has no value to infer a column from; give --schema",
+                    row_input_name(input));
     *out = (record_schema){growth.schema, growth.rules};
     return row_input_rewind(input, err);
 }

@@ -39,6 +39,7 @@ struct inferrer {
     const field_rules *rules;
     sighting *root;
     size_t sighting_count;
+    const char *first_problem;
     buffer text;
     buffer folded;
     record_unpacker unpacker;
@@ -204,8 +205,14 @@ static void observe(inferrer *i, sighting *s, json_value value, unsigned depth) 
 static void observe_rows(inferrer *i, framing *f) {
     while (framing_next(f)) {
         framed_row row = framing_take(f);
-        if (!row.problem && row.value.kind == JSON_VALUE_OBJECT && text_is_utf8(row.raw))
+        if (!row.problem && row.value.kind != JSON_VALUE_OBJECT)
+            row.problem = "a row must be a JSON object";
+        if (!row.problem && !text_is_utf8(row.raw))
+            row.problem = "the row is not valid UTF-8";
+        if (!row.problem)
             observe(i, i->root, row.value, 0);
+        else if (!i->first_problem)
+            i->first_problem = row.problem;
     }
 }
 
@@ -222,6 +229,12 @@ void inferrer_add_chunk(inferrer *i, const json_chunk *chunk) {
     framing f = framing_of_chunk(chunk);
     if (!chunk->broken)
         observe_rows(i, &f);
+    else if (!i->first_problem)
+        i->first_problem = chunk->broken;
+}
+
+const char *inferrer_first_problem(const inferrer *i) {
+    return i->first_problem;
 }
 
 typedef struct {

@@ -29,6 +29,9 @@ inferrer *inferrer_open(const schema *current, const field_rules *rules); // Eit
 void inferrer_add_record(inferrer *i, slice record);
 void inferrer_add_chunk(inferrer *i, const json_chunk *chunk);
 
+// What was wrong with the first row that could not be used, or null.
+const char *inferrer_first_problem(const inferrer *i);
+
 // New fields are numbered after `last_field_id`, the highest that the table has ever had. The
 // result lives in `mem`, and shares the text of the old rules.
 MUST_USE status inferrer_finish(inferrer *i, int32_t last_field_id, arena *mem,

@@ -359,7 +359,11 @@ static status make_type(converter *c, draft *d, json_t *definition, const char *
     else if (text_equal(type, "boolean"))
         d->field->type.kind = TYPE_BOOLEAN;
     else
-        return refuse(c, d, arena_format(c->mem, "has the unknown type \"%s\"", type));
+        return refuse(c, d,
+                      arena_format(c->mem,
+                                   "has the unknown type \"%s\"; the types are string, integer, "
+                                   "number, boolean, object, array and null",
+                                   type));
     return OK;
 }
 

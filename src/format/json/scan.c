@@ -102,15 +102,26 @@ static const uint8_t *skip_number(json_scanner *s, const uint8_t *at) {
     return at;
 }
 
+// Names the usual slips of JSON written by hand, which say more than what was expected.
+static const uint8_t *note_unexpected(json_scanner *s, const uint8_t *at, const char *expected) {
+    if (*at == '#' || (at[0] == '/' && (at[1] == '/' || at[1] == '*')))
+        return note_problem(s, at, "JSON has no comments");
+    if (*at == '\'')
+        return note_problem(s, at, "JSON's strings are in double quotes");
+    if (*at == ']' || *at == '}')
+        return note_problem(s, at, "a value is missing, or there is a comma too many");
+    return note_problem(s, at, expected);
+}
+
 static const uint8_t *skip_word(json_scanner *s, const uint8_t *at, slice word) {
     if (memcmp(at, word.ptr, word.len) != 0)
-        return note_problem(s, at, "expected a JSON value");
+        return note_unexpected(s, at, "expected a JSON value");
     return at + word.len;
 }
 
 static const uint8_t *skip_nonfinite(json_scanner *s, const uint8_t *at) {
     if (s->strict_aws)
-        return note_problem(s, at, "expected a JSON value");
+        return note_unexpected(s, at, "expected a JSON value");
     if (*at == 'N')
         return skip_word(s, at, SLICE("NaN"));
     return skip_word(s, at + (*at == '-'), SLICE("Infinity"));
@@ -119,7 +130,7 @@ static const uint8_t *skip_nonfinite(json_scanner *s, const uint8_t *at) {
 // Skips a member's key and colon, and the space after them.
 static const uint8_t *skip_key(json_scanner *s, const uint8_t *at) {
     if (*at != '"')
-        return note_problem(s, at, "expected a key in double quotes");
+        return note_unexpected(s, at, "expected a key in double quotes");
     at = skip_string(s, at);
     if (!at)
         return NULL;

@@ -17,7 +17,8 @@
 VECTOR_TARGET static const uint8_t *read_struct(reader *r, node *n, const uint8_t *at, size_t slot);
 VECTOR_TARGET static const uint8_t *read_list(reader *r, node *n, const uint8_t *at, size_t slot);
 VECTOR_TARGET static const uint8_t *read_map(reader *r, node *n, const uint8_t *at, size_t slot);
-VECTOR_TARGET static const uint8_t *read_unusual(reader *r, node *n, const uint8_t *at, size_t slot);
+VECTOR_TARGET static const uint8_t *read_unusual(reader *r, node *n, const uint8_t *at,
+                                                 size_t slot);
 
 // Copies whole blocks into the column while it looks for the string's end.
 VECTOR_TARGET FAST_INLINE const uint8_t *read_string(node *leaf, const uint8_t *at, size_t slot) {
@@ -75,6 +76,9 @@ VECTOR_TARGET FAST_INLINE const uint8_t *read_value(reader *r, node *n, const ui
         break;
     case READ_DOUBLE:
         end = fast_double(n, at, slot);
+        break;
+    case READ_DECIMAL:
+        end = fast_decimal(n, at, slot);
         break;
     case READ_BOOLEAN:
         end = fast_boolean(n, at, slot);
@@ -196,7 +200,8 @@ VECTOR_TARGET static const uint8_t *read_list(reader *r, node *n, const uint8_t 
     uint8_t rep_level = n->outer->rep_levels[slot];
     for (;;) {
         size_t entry;
-        at = add_element_slot(r, n, rep_level, &entry) ? read_value(r, n->children, at, entry) : NULL;
+        at = add_element_slot(r, n, rep_level, &entry) ? read_value(r, n->children, at, entry)
+                                                       : NULL;
         if (!at)
             return NULL;
         at = json_skip_space(at);

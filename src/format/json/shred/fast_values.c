@@ -33,3 +33,18 @@ const uint8_t *fast_epoch(node *leaf, const uint8_t *at, size_t slot) {
     leaf_put_fixed(leaf, slot, &microseconds, sizeof microseconds);
     return end;
 }
+
+const uint8_t *fast_decimal(node *leaf, const uint8_t *at, size_t slot) {
+    data_type type = leaf->field->type;
+    plain_number n;
+    const uint8_t *end = read_plain_number(at, &n);
+    int64_t missing_decimals = type.scale - (int64_t)n.decimals;
+    if (!end || missing_decimals < 0 || missing_decimals > SAFE_DIGITS)
+        return NULL;
+    int128 unscaled = (int128)n.digits * powers_of_ten[missing_decimals];
+    if (!number_has_digits(unscaled, type.precision))
+        return NULL;
+    unscaled = n.negative ? -unscaled : unscaled;
+    leaf_put_fixed(leaf, slot, &unscaled, sizeof unscaled);
+    return end;
+}

@@ -12,6 +12,10 @@
 
 enum { SAFE_DIGITS = 19 }; // Any so many fit in 64 bits.
 
+FAST_INLINE bool starts_exponent(const uint8_t *at) {
+    return *at == 'e' || *at == 'E';
+}
+
 // The digits of a number before its point: at least one, with no leading zero.
 FAST_INLINE const uint8_t *read_whole_digits(const uint8_t *at, uint64_t *value) {
     const uint8_t *end = words_read_digits(at, value);
@@ -24,7 +28,7 @@ FAST_INLINE const uint8_t *read_integer(const uint8_t *at, uint64_t max, int64_t
     bool negative = *at == '-';
     uint64_t magnitude = 0;
     const uint8_t *end = read_whole_digits(at + negative, &magnitude);
-    if (!end || magnitude > max || *end == '.' || (*end | 0x20) == 'e')
+    if (!end || magnitude > max || *end == '.' || starts_exponent(end))
         return NULL;
     *out = negative ? -(int64_t)magnitude : (int64_t)magnitude;
     return end;
@@ -38,33 +42,44 @@ FAST_INLINE const uint8_t *fast_integer(node *leaf, const uint8_t *at, size_t sl
     return end;
 }
 
-FAST_INLINE const uint8_t *fast_double(node *leaf, const uint8_t *at, size_t slot) {
-    bool negative = *at == '-';
-    const uint8_t *first = at + negative;
-    uint64_t digits = 0;
-    const uint8_t *end = read_whole_digits(first, &digits);
-    if (!end)
-        return NULL;
-    size_t decimals = 0;
-    if (*end == '.') {
+// A number of up to SAFE_DIGITS digits, with no exponent.
+typedef struct {
+    bool negative;
+    uint64_t digits;
+    size_t decimals; // How many of them follow the point.
+} plain_number;
+
+FAST_INLINE const uint8_t *read_plain_number(const uint8_t *at, plain_number *out) {
+    *out = (plain_number){.negative = *at == '-'};
+    const uint8_t *first = at + out->negative;
+    const uint8_t *end = read_whole_digits(first, &out->digits);
+    if (end && *end == '.') {
         const uint8_t *point = end;
-        end = words_read_digits(point + 1, &digits);
-        decimals = (size_t)(end - point) - 1;
-        if (decimals == 0 || end - first > SAFE_DIGITS + 1)
+        end = words_read_digits(point + 1, &out->digits);
+        out->decimals = (size_t)(end - point) - 1;
+        if (out->decimals == 0 || end - first > SAFE_DIGITS + 1)
             return NULL;
     }
-    if ((*end | 0x20) == 'e')
+    return end && !starts_exponent(end) ? end : NULL;
+}
+
+FAST_INLINE const uint8_t *fast_double(node *leaf, const uint8_t *at, size_t slot) {
+    plain_number n;
+    const uint8_t *end = read_plain_number(at, &n);
+    if (!end)
         return NULL;
     // If both operands are exact as doubles, the division is the only rounding.
-    double magnitude = LIKELY(digits <= UINT64_C(1) << 53)
-                           ? (double)(int64_t)digits / (double)(int64_t)powers_of_ten[decimals]
-                           : short_number_to_double(digits, -(int)decimals);
+    double magnitude = LIKELY(n.digits <= UINT64_C(1) << 53)
+                           ? (double)(int64_t)n.digits / (double)(int64_t)powers_of_ten[n.decimals]
+                           : short_number_to_double(n.digits, -(int)n.decimals);
     uint64_t bits;
     memcpy(&bits, &magnitude, sizeof bits);
-    bits |= (uint64_t)negative << 63;
+    bits |= (uint64_t)n.negative << 63;
     leaf_put_fixed(leaf, slot, &bits, sizeof bits);
     return end;
 }
+
+const uint8_t *fast_decimal(node *leaf, const uint8_t *at, size_t slot);
 
 FAST_INLINE const uint8_t *fast_boolean(node *leaf, const uint8_t *at, size_t slot) {
     uint8_t value = *at != 'f';

@@ -61,6 +61,7 @@ typedef enum {
     READ_LONG,
     READ_INT,
     READ_DOUBLE,
+    READ_DECIMAL,
     READ_BOOLEAN,
     READ_TIMESTAMP,
     READ_STRUCT,

@@ -2,6 +2,7 @@
 #include "format/json/shredder.h"
 
 #include "base/cpu.h"
+#include "base/encoding.h"
 #include "base/memory.h"
 #include "format/json/framing.h"
 #include "format/json/shred/reader.h"
@@ -151,14 +152,28 @@ static inline void keep_row(shredder *s, slice text, size_t slot) {
         drain_if_full(s);
 }
 
+static void reject_at_problem(shredder *s, const framed_row *row) {
+    enum { SHOWN_BYTES = 20 };
+    size_t offset = (size_t)(row->problem_at - row->raw.ptr);
+    slice rest = slice_take(slice_drop(row->raw, offset), SHOWN_BYTES);
+    SCOPED(buffer_release) buffer place = {0};
+    json_quote(&place, slice_trim(slice_cut(&rest, '\n')));
+    size_t newline_count = text_count_newlines(slice_take(row->raw, offset));
+    if (newline_count > 0)
+        buffer_format(&place, ", on line %zu of the row", newline_count + 1);
+    else if (offset > 0)
+        buffer_format(&place, ", byte %zu of the row", offset + 1);
+    reject_whole(s, REJECT_INVALID_PAYLOAD, row->raw, "broken JSON at %s: %s", buffer_text(&place),
+                 row->problem);
+}
+
 static void reject_malformed(shredder *s, const framed_row *row, slice text) {
     if (row->problem_at == text.ptr + text.len)
         reject_whole(s, REJECT_INVALID_PAYLOAD, row->raw, "the JSON is cut short");
     else if (row->problem_at >= row->raw.ptr + row->raw.len)
         reject_whole(s, REJECT_INVALID_PAYLOAD, row->raw, "the line ends before its JSON does");
     else
-        reject_whole(s, REJECT_INVALID_PAYLOAD, row->raw, "broken JSON at byte %td of the row: %s",
-                     row->problem_at - row->raw.ptr + 1, row->problem);
+        reject_at_problem(s, row);
 }
 
 static void shred_carefully(shredder *s, const framed_row *row, slice text) {

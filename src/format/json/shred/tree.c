@@ -37,6 +37,8 @@ static reading choose_reading(const node *n) {
         return READ_INT;
     case TYPE_DOUBLE:
         return READ_DOUBLE;
+    case TYPE_DECIMAL:
+        return READ_DECIMAL;
     case TYPE_BOOLEAN:
         return READ_BOOLEAN;
     case TYPE_TIMESTAMP:
