@@ -113,7 +113,7 @@ def test_each_kind_of_data_gets_its_encoding(db, source, target):
     assert all(chunk.has_column_index and chunk.has_offset_index for chunk in chunks.values())
     encodings = {name: set(chunk.encodings) - {"RLE"} for name, chunk in chunks.items()}
     assert encodings["time"] == encodings["noise"] == {"DELTA_BINARY_PACKED"}
-    assert not chunks["id"].has_dictionary_page
+    assert encodings["id"] == {"DELTA_LENGTH_BYTE_ARRAY"}
     assert encodings["country"] == {"PLAIN", "RLE_DICTIONARY"}
     assert chunks["turns"].has_dictionary_page
 

@@ -73,6 +73,16 @@ static void put_levels(buffer *body, const buffer *levels, uint8_t max_level) {
     store_le32(body->ptr + start, (uint32_t)(body->len - start - sizeof(uint32_t)));
 }
 
+// With the lengths out of the way, zstd is quicker and does better: several times quicker on ids.
+static void put_lengths_then_bytes(buffer *body, const column *strings, buffer *scratch) {
+    const uint32_t *offsets = column_offsets(strings);
+    uint32_t *lengths = (uint32_t *)buffer_reserve(scratch, strings->value_count * sizeof *lengths);
+    for (size_t i = 0; i < strings->value_count; i++)
+        lengths[i] = offsets[i + 1] - offsets[i];
+    delta_encode(body, lengths, strings->value_count, sizeof *lengths);
+    buffer_append(body, buffer_view(&strings->values));
+}
+
 static page_encoding put_values(column_writer *w, buffer *body) {
     size_t entries = w->dictionary.entries.value_count;
     if (w->uses_dictionary && entries > 0) {
@@ -81,7 +91,12 @@ static page_encoding put_values(column_writer *w, buffer *body) {
         hybrid_encode_words(body, (const uint32_t *)w->indexes.ptr, index_count(w), width);
         return ENCODING_RLE_DICTIONARY;
     }
-    if (w->may_use_delta && is_integer(w->leaf->type) && w->page.value_count > 1) {
+    bool uses_delta = w->may_use_delta && w->page.value_count > 1;
+    if (uses_delta && w->page.width == 0) {
+        put_lengths_then_bytes(body, &w->page, &w->pages->scratch);
+        return ENCODING_DELTA_LENGTH_BYTES;
+    }
+    if (uses_delta && is_integer(w->leaf->type)) {
         delta_encode(body, w->page.values.ptr, w->page.value_count, w->page.width);
         return ENCODING_DELTA;
     }

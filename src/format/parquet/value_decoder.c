@@ -9,6 +9,7 @@ static bool suits(page_encoding encoding, physical_type physical) {
     case ENCODING_DELTA:
         return physical == PHYSICAL_INT32 || physical == PHYSICAL_INT64;
     case ENCODING_DELTA_LENGTH_BYTES:
+        return physical == PHYSICAL_BYTES;
     case ENCODING_DELTA_BYTES:
         return physical == PHYSICAL_BYTES || physical == PHYSICAL_FIXED;
     case ENCODING_BYTE_STREAM_SPLIT:
@@ -73,31 +74,35 @@ static bool read_plain_strings(cursor *in, size_t count, column *to) {
     return true;
 }
 
-static bool append_string(column *to, slice value) {
-    buffer_append(&to->values, value);
-    if (!to->width)
-        store_le32(buffer_extend(&to->offsets, sizeof(uint32_t)), (uint32_t)to->values.len);
-    return !to->width || value.len == to->width;
+static bool read_lengths_then_bytes(value_decoder *d, size_t count, column *to) {
+    uint32_t *ends = (uint32_t *)buffer_extend(&to->offsets, count * sizeof *ends);
+    if (!delta_decode(&d->numbers, ends, count, sizeof *ends))
+        return false;
+    size_t end = to->values.len;
+    for (size_t i = 0; i < count; i++) {
+        end += ends[i];
+        ends[i] = (uint32_t)end;
+    }
+    buffer_append(&to->values, cursor_bytes(&d->in, end - to->values.len));
+    return true;
 }
 
-static bool read_delta_strings(value_decoder *d, size_t count, column *to) {
-    uint32_t lengths[DECODE_STEP];
+static bool read_prefixed_strings(value_decoder *d, size_t count, column *to) {
     uint32_t prefixes[DECODE_STEP];
-    bool has_prefixes = d->encoding == ENCODING_DELTA_BYTES;
-    if (!delta_decode(&d->numbers, lengths, count, sizeof *lengths) ||
-        (has_prefixes && !delta_decode(&d->prefixes, prefixes, count, sizeof *prefixes)))
+    uint32_t suffixes[DECODE_STEP];
+    if (!delta_decode(&d->prefixes, prefixes, count, sizeof *prefixes) ||
+        !delta_decode(&d->numbers, suffixes, count, sizeof *suffixes))
         return false;
     for (size_t i = 0; i < count; i++) {
-        slice value = cursor_bytes(&d->in, lengths[i]);
-        if (has_prefixes) {
-            if (prefixes[i] > d->previous.len)
-                return false;
-            d->previous.len = prefixes[i];
-            buffer_append(&d->previous, value);
-            value = buffer_view(&d->previous);
-        }
-        if (!append_string(to, value))
+        if (prefixes[i] > d->previous.len)
             return false;
+        d->previous.len = prefixes[i];
+        buffer_append(&d->previous, cursor_bytes(&d->in, suffixes[i]));
+        if (to->width && d->previous.len != to->width)
+            return false;
+        buffer_append(&to->values, buffer_view(&d->previous));
+        if (!to->width)
+            buffer_append_le32(&to->offsets, (uint32_t)to->values.len);
     }
     return true;
 }
@@ -131,8 +136,10 @@ static bool read_values(value_decoder *d, size_t count, column *to) {
                             to->width);
     case ENCODING_BYTE_STREAM_SPLIT:
         return read_split(d, count, to);
+    case ENCODING_DELTA_LENGTH_BYTES:
+        return read_lengths_then_bytes(d, count, to);
     default:
-        return read_delta_strings(d, count, to);
+        return read_prefixed_strings(d, count, to);
     }
 }
 
