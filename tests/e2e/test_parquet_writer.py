@@ -1,5 +1,6 @@
 """Other readers get from Calve's Parquet files exactly what went in."""
 
+import io
 import json
 import math
 import random
@@ -131,6 +132,66 @@ def test_statistics_hold_for_long_strings_zeros_and_nans(source, target):
     assert [summary["leaves"][0][key] for key in ("min", "max")] == long_texts
     assert (math.copysign(1, zero.min), math.copysign(1, zero.max)) == (-1, 1)
     assert not odd.has_min_max
+
+
+def read_varint(stream):
+    byte = stream.read(1)[0]
+    return byte if byte < 0x80 else byte - 0x80 + (read_varint(stream) << 7)
+
+
+def read_thrift(stream, kind=12):
+    """Thrift's compact protocol, with structs as dicts by field id. PyArrow hides page indexes."""
+    if kind <= 3:
+        return stream.read(1)[0]
+    if kind <= 6:
+        zigzag = read_varint(stream)
+        return zigzag >> 1 ^ -(zigzag & 1)
+    if kind == 8:
+        return stream.read(read_varint(stream))
+    if kind == 9:
+        count, item = divmod(stream.read(1)[0], 16)
+        return [
+            read_thrift(stream, item) for _ in range(count if count < 15 else read_varint(stream))
+        ]
+    fields, number = {}, 0
+    while header := stream.read(1)[0]:
+        step, kind = divmod(header, 16)
+        number = number + step if step else read_thrift(stream, 4)
+        fields[number] = kind == 1 if kind <= 2 else read_thrift(stream, kind)
+    return fields
+
+
+def test_the_page_index_describes_each_page(source, target):
+    count = 100_000
+    columns = {
+        "rising": [None] * 40_000 + [f"{i:06d}" for i in range(count - 40_000)],
+        "falling": [f"{(count - i) // 999:06d}" for i in range(count)],
+        "lists": [[str(i * 7919 % 100_003), None] for i in range(count)],
+    }
+    pq.write_table(pa.table(columns), source)
+    rewrite(source, target)
+    data = target.read_bytes()
+
+    def struct_at(offset):
+        stream = io.BytesIO(data[offset:])
+        return read_thrift(stream), stream.tell()
+
+    footer, _ = struct_at(-8 - int.from_bytes(data[-8:-4], "little"))
+    for chunk, rows, order in zip(footer[4][0][1], columns.values(), [1, 2, 0], strict=True):
+        (offsets, offsets_size), (bounds, bounds_size) = struct_at(chunk[4]), struct_at(chunk[6])
+        assert (offsets_size, bounds_size, bounds[4]) == (chunk[5], chunk[7], order)
+        ends = [page[3] for page in offsets[1][1:]] + [count]
+        assert len(ends) > 2
+        for i, (page, end) in enumerate(zip(offsets[1], ends, strict=True)):
+            entries = rows[page[3] : end]
+            if isinstance(entries[0], list):
+                entries = [entry for row in entries for entry in row]
+            values = [entry.encode() for entry in entries if entry is not None]
+            header, header_size = struct_at(page[1])
+            assert (header_size + header[3], header[5][1]) == (page[2], len(entries))
+            assert (bounds[1][i] == 1, bounds[5][i]) == (not values, len(entries) - len(values))
+            assert bounds[2][i] == min(values, default=b"")
+            assert bounds[3][i] == max(values, default=b"")
 
 
 def test_memory_is_bounded_by_the_row_group(source, target):
