@@ -139,6 +139,7 @@ static status copy_file(job *j, const char *path, error *err) {
 // Half of the damage goes to the footer, which is small but steers everything.
 static void damage(buffer *bytes, unsigned *seed) {
     static const uint8_t extremes[] = {0, 1, 0x7f, 0x80, 0xff};
+    static const uint8_t largest_size[] = {0xfe, 0xff, 0xff, 0xff, 0x07}; // In Thrift.
     size_t footer_bytes = load_le32(bytes->ptr + bytes->len - 8) + 8;
     size_t span = rand_r(seed) % 2 ? footer_bytes : bytes->len;
     for (int count = 1 + (rand_r(seed) % 3); count > 0; count--) {
@@ -151,7 +152,7 @@ static void damage(buffer *bytes, unsigned *seed) {
         else if (how == 2)
             *at = (uint8_t)rand_r(seed);
         else
-            memcpy(at, "\xfe\xff\xff\xff\x07", 5); // Nearly the largest size that Thrift can give.
+            memcpy(at, largest_size, sizeof largest_size);
     }
 }
 

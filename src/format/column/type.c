@@ -81,8 +81,9 @@ const char *type_name(data_type type, arena *mem) {
 }
 
 // Takes the brackets, such as "()", off `text`.
-static bool unwrap(slice *text, const char *brackets) {
-    if (text->len < 2 || text->ptr[0] != brackets[0] || text->ptr[text->len - 1] != brackets[1])
+static bool unwrap(slice *text, slice brackets) {
+    if (text->len < 2 || text->ptr[0] != brackets.ptr[0] ||
+        text->ptr[text->len - 1] != brackets.ptr[1])
         return false;
     *text = slice_of(text->ptr + 1, text->len - 2);
     return true;
@@ -99,7 +100,7 @@ static bool parse_number(slice digits, uint64_t min, uint64_t max, int32_t *out)
 static bool parse_spatial(slice arguments, arena *mem, data_type *type) {
     if (arguments.len == 0)
         return true;
-    if (!unwrap(&arguments, "()"))
+    if (!unwrap(&arguments, SLICE("()")))
         return false;
     slice crs = slice_trim(slice_cut(&arguments, ','));
     if (crs.len > 0 && !slice_equal_folded(crs, SLICE(DEFAULT_CRS)))
@@ -115,14 +116,15 @@ static bool parse_spatial(slice arguments, arena *mem, data_type *type) {
 static status parse_arguments(slice arguments, arena *mem, data_type *type, error *err) {
     switch (type->kind) {
     case TYPE_DECIMAL:
-        if (unwrap(&arguments, "()") &&
+        if (unwrap(&arguments, SLICE("()")) &&
             parse_number(slice_cut(&arguments, ','), 1, DECIMAL_MAX_PRECISION, &type->precision) &&
             parse_number(arguments, 0, (uint64_t)type->precision, &type->scale))
             return OK;
         return fail(err, ST_INVALID, "write decimal(P, S), with P from 1 to %d and S from 0 to P",
                     DECIMAL_MAX_PRECISION);
     case TYPE_FIXED:
-        if (unwrap(&arguments, "[]") && parse_number(arguments, 1, FIXED_MAX_LENGTH, &type->length))
+        if (unwrap(&arguments, SLICE("[]")) &&
+            parse_number(arguments, 1, FIXED_MAX_LENGTH, &type->length))
             return OK;
         return fail(err, ST_INVALID, "write fixed[L], with L from 1 to %d", FIXED_MAX_LENGTH);
     case TYPE_GEOMETRY:

@@ -249,7 +249,8 @@ void column_writer_write(column_writer *w, const column *from, size_t row_count)
     column_cursor at = {.source = from};
     size_t step_rows = STEP_ROWS;
     while (row_count > 0) {
-        size_t rows = MIN(row_count, step_rows);
+        // Pages of a round size line up with readers' vectors, which can then stay as indexes.
+        size_t rows = MIN(MIN(row_count, step_rows), PAGE_ENTRIES - w->page_rows);
         column_cursor end = {from, from->entry_count, from->value_count};
         if (rows < row_count) {
             end = at;
