@@ -18,7 +18,7 @@
 #include <sys/auxv.h>
 #endif
 
-_Static_assert(sizeof(SHA256_CTX) <= sizeof(((hasher *)0)->state), "a hasher holds any state");
+_Static_assert(sizeof(SHA512_CTX) <= sizeof(((hasher *)0)->state), "a hasher holds any state");
 
 // For CRCs that no library here offers: tables that take eight bytes at a step. Written once.
 typedef uint64_t crc_table[8][256];
@@ -100,6 +100,8 @@ hasher hasher_start(digest_kind kind) {
         SHA1_Init((void *)h.state);
     else if (kind == DIGEST_SHA256)
         SHA256_Init((void *)h.state);
+    else if (kind == DIGEST_SHA512)
+        SHA512_Init((void *)h.state);
     return h;
 }
 
@@ -110,6 +112,9 @@ void hasher_add(hasher *h, slice bytes) {
         break;
     case DIGEST_SHA1:
         SHA1_Update((void *)h->state, bytes.ptr, bytes.len);
+        break;
+    case DIGEST_SHA512:
+        SHA512_Update((void *)h->state, bytes.ptr, bytes.len);
         break;
     case DIGEST_SHA256:
         SHA256_Update((void *)h->state, bytes.ptr, bytes.len);
@@ -136,6 +141,10 @@ digest hasher_finish(hasher *h) {
     case DIGEST_SHA1:
         SHA1_Final(out.bytes, (void *)h->state);
         out.len = SHA1_BYTES;
+        break;
+    case DIGEST_SHA512:
+        SHA512_Final(out.bytes, (void *)h->state);
+        out.len = SHA512_BYTES;
         break;
     case DIGEST_SHA256:
         SHA256_Final(out.bytes, (void *)h->state);

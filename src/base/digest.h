@@ -2,12 +2,19 @@
 #pragma once
 #include "base/slice.h"
 
-enum { MD5_BYTES = 16, SHA1_BYTES = 20, SHA256_BYTES = 32, DIGEST_MAX_BYTES = 32 };
+enum {
+    MD5_BYTES = 16,
+    SHA1_BYTES = 20,
+    SHA256_BYTES = 32,
+    SHA512_BYTES = 64,
+    DIGEST_MAX_BYTES = 64
+};
 
 typedef enum {
     DIGEST_MD5,
     DIGEST_SHA1,
     DIGEST_SHA256,
+    DIGEST_SHA512,
     DIGEST_CRC32,
     DIGEST_CRC32C,
     DIGEST_CRC64NVME,
@@ -22,7 +29,7 @@ typedef struct {
 // A digest in progress. It holds no other memory, so it may be copied or abandoned.
 typedef struct {
     digest_kind kind;
-    uint64_t state[16];
+    uint64_t state[28];
 } hasher;
 
 hasher hasher_start(digest_kind kind);

@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from support.channels import Pipeline, event
 from support.errors import refused
 from support.server import KEY_ID, SECRET, eventually, unique
 
@@ -204,3 +205,19 @@ def test_a_stream_s_metrics_reach_both_and_survive_a_restart(start_server):
         EndTime=HOUR + timedelta(days=1),
     )
     assert points[0][FIGURES.index("Sum")] == 3
+
+
+def test_a_channel_s_lag_and_last_commit_show_while_it_exists(server):
+    pipeline = Pipeline(server).to_table()
+    pipeline.put([event(1)])
+    pipeline.flush()
+
+    def shown():
+        channel_id = pipeline.channel["ChannelId"]
+        return {name.split("{")[0] for name in samples(server) if channel_id in name}
+
+    prefix = "calve_kinesis_delivery_to_iceberg_"
+    wanted = {"data_freshness_seconds", "last_commit_age_seconds", "successful_row_count_total"}
+    eventually(lambda: shown() >= {prefix + name for name in wanted})
+    pipeline.kinesis.delete_channel(ChannelARN=pipeline.channel["ChannelARN"])
+    eventually(lambda: not shown())

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from support.errors import refused
-from support.s3 import new_bucket
+from support.s3 import keys_of, new_bucket
 
 LETTERS = ["a", "/", "+", "\U0010ffff"]
 KEYS = sorted("".join(key) for n in (1, 2, 3, 4) for key in itertools.product(LETTERS, repeat=n))
@@ -80,3 +80,11 @@ def test_odd_page_sizes_and_tokens(s3, bucket):
         s3.list_objects_v2(Bucket=bucket, MaxKeys=-1)
     with refused("InvalidArgument"):
         s3.list_objects_v2(Bucket=bucket, ContinuationToken="made-up")
+
+
+def test_a_page_of_heavy_entries_is_cut_short(s3):
+    bucket, keys = new_bucket(s3), [f"{n:03}" + "k" * 1000 for n in range(220)]
+    for key in keys:
+        s3.put_object(Bucket=bucket, Key=key, Metadata={"a": "x" * 2000}, CacheControl="y" * 2000)
+    assert s3.list_objects_v2(Bucket=bucket)["IsTruncated"]
+    assert keys_of(s3, bucket) == keys

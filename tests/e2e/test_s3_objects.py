@@ -483,7 +483,7 @@ def test_every_other_subresource_says_so_and_changes_nothing(server, s3, bucket)
         ({"ServerSideEncryption": "aws:kms"}, "NotImplemented"),
         ({"ObjectLockLegalHoldStatus": "ON"}, "NotImplemented"),
         ({"StorageClass": "DEEP_ARCHIVE"}, "NotImplemented"),
-        ({"ChecksumSHA512": "AAAA"}, "NotImplemented"),
+        ({"ChecksumXXHASH64": "AAAA"}, "NotImplemented"),
         ({"StorageClass": "FAST"}, "InvalidStorageClass"),
         ({"Metadata": {"a": "x" * 1024, "b": "x" * 1024}}, "MetadataTooLarge"),
         ({"ExpectedBucketOwner": "999999999999"}, "AccessDenied"),

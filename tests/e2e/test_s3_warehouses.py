@@ -5,6 +5,7 @@ from urllib.parse import quote, urlsplit
 
 import pytest
 
+from support.channels import Pipeline
 from support.errors import refused
 from support.s3 import keys_of, new_bucket, object_files, read
 from support.server import eventually, unique
@@ -83,6 +84,26 @@ def test_they_reach_nothing_else(server):
     assert read(root, plain, "k") == read(root, other.warehouse, "k") == b"private"
     with refused("AccessDenied"):
         read(s3, "no-such-bucket", "k")
+
+
+def test_only_its_channel_writes_to_a_managed_table(server):
+    pipeline = Pipeline(server).to_table()
+    pipeline.flush()
+    s3, bucket = pipeline.s3, pipeline.table().location().removeprefix("s3://")
+    key = keys_of(s3, bucket)[0]
+    before = read(s3, bucket, key)
+    for write in (
+        lambda: s3.put_object(Bucket=bucket, Key=key, Body=b"x"),
+        lambda: s3.copy_object(Bucket=bucket, Key="new", CopySource=f"{bucket}/{key}"),
+        lambda: s3.create_multipart_upload(Bucket=bucket, Key=key),
+        lambda: s3.delete_object(Bucket=bucket, Key=key),
+        lambda: s3.delete_objects(Bucket=bucket, Delete={"Objects": [{"Key": key}]}),
+    ):
+        with refused("AccessDenied", "managed by kinesis.amazonaws.com"):
+            write()
+    assert read(s3, bucket, key) == before
+    pipeline.kinesis.delete_channel(ChannelARN=pipeline.channel["ChannelARN"])
+    s3.put_object(Bucket=bucket, Key="new", Body=b"x")
 
 
 def test_a_warehouse_is_no_bucket_and_goes_with_its_table(server):

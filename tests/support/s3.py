@@ -44,6 +44,7 @@ DIGESTS = {
     "CRC64NVME": lambda data: _reflected_crc(data, 0x9A6C9329AC4BC9B5, 64),
     "SHA1": lambda data: hashlib.sha1(data).digest(),
     "SHA256": lambda data: hashlib.sha256(data).digest(),
+    "SHA512": lambda data: hashlib.sha512(data).digest(),
     "MD5": lambda data: hashlib.md5(data).digest(),
 }
 

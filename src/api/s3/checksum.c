@@ -11,6 +11,7 @@ static const s3_checksum algorithms[] = {
     {"CRC64NVME", CHECKSUM_PREFIX "crc64nvme", "ChecksumCRC64NVME", DIGEST_CRC64NVME, false, true},
     {"SHA1", CHECKSUM_PREFIX "sha1", "ChecksumSHA1", DIGEST_SHA1, true, false},
     {"SHA256", CHECKSUM_PREFIX "sha256", "ChecksumSHA256", DIGEST_SHA256, true, false},
+    {"SHA512", CHECKSUM_PREFIX "sha512", "ChecksumSHA512", DIGEST_SHA512, true, false},
     {"MD5", CHECKSUM_PREFIX "md5", "ChecksumMD5", DIGEST_MD5, true, false},
     {0},
 };
@@ -22,8 +23,8 @@ status s3_checksum_named(const char *name, const s3_checksum **out, error *err) 
             *out = a;
     if (name && !*out)
         return fail(err, ST_UNSUPPORTED,
-                    "The checksum %s is not supported: use CRC32, CRC32C, CRC64NVME, SHA1, SHA256 "
-                    "or MD5.",
+                    "The checksum %s is not supported: use CRC32, CRC32C, CRC64NVME, SHA1, SHA256, "
+                    "SHA512 or MD5.",
                     name);
     return OK;
 }

@@ -30,6 +30,6 @@ const api_operation s3_put_operations[] = {
      .locate = s3_locate, .run = upload_part, .streams_body = true},
     {"PutObject", "s3:PutObject", "PUT", S3_OBJECT, .locate = s3_locate, .run = put_object,
      .streams_body = true,
-     .note = "The storage class is only a label. No encryption, ACL, lock, SHA-512 or xxHash."},
+     .note = "The storage class is only a label. No encryption, ACL, lock or xxHash."},
     {0},
 };

@@ -3,7 +3,7 @@
 #define ENTRY_COLUMNS "object_key, size_bytes, modified_ms, etag, attributes, id, path"
 #define LAST_CHARACTER "\xF4\x8F\xBF\xBF" // U+10FFFF
 
-enum { LIST_BATCH_ROWS = 128 };
+enum { LIST_BATCH_ROWS = 128, PAGE_MAX_BYTES = 1 << 20 };
 
 static const char *const migrations[] = {
     "CREATE TABLE objects ("
@@ -72,6 +72,7 @@ typedef struct {
     const object_query *query;
     slice prefix;
     size_t room;
+    size_t page_bytes;
     const char *last; // The last key or common prefix given, on this page or before it.
     buffer from;      // The least key still to visit.
     bool is_done;
@@ -103,12 +104,13 @@ static status list_row(listing *l, const meta_row *row, error *err) {
     move_past(l, key, folded);
     if (slice_compare(entry, slice_text(l->last)) <= 0)
         return OK;
-    if (l->room == 0) {
+    if (l->room == 0 || l->page_bytes > PAGE_MAX_BYTES) {
         l->page->next = l->last;
         l->is_done = true;
         return OK;
     }
     l->room--;
+    l->page_bytes += entry.len + (folded ? 0 : slice_text(row_text(row, 4)).len);
     if (folded) {
         l->last = arena_text(l->mem, entry);
         VEC_PUSH_IN(l->mem, &l->page->prefixes, l->last);

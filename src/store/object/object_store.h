@@ -53,7 +53,7 @@ typedef struct {
     size_t max_count;      // Of both together. 0 means OBJECT_PAGE_MAX.
 } object_query;
 
-// In the order of their bytes.
+// In the order of their bytes. A page that is not the last may be short, but is never empty.
 typedef struct {
     VEC(object_info) objects;
     text_vec prefixes;
