@@ -5,7 +5,13 @@
 #pragma once
 #include "base/buffer.h"
 
-int hex_digit_value(uint8_t c);          // -1 if it is not one.
+extern const uint8_t hex_digit_codes[256];
+
+// -1 if it is not one. By table, since branches on random digits are mispredicted.
+static inline int hex_digit_value(uint8_t c) {
+    return hex_digit_codes[c] - 1;
+}
+
 void hex_write(char *into, slice bytes); // Lower case: 2 * len characters and a NUL.
 void hex_encode(buffer *out, slice bytes);
 MUST_USE bool hex_decode(buffer *out, slice text);

@@ -1,5 +1,6 @@
 #include "format/json/scan.h"
 
+#include "base/encoding.h"
 #include "base/utf8.h"
 #include "format/json/words.h"
 
@@ -12,19 +13,12 @@ static const uint8_t short_escapes[256] = {
     ['f'] = '\f', ['n'] = '\n',  ['r'] = '\r', ['t'] = '\t',
 };
 
-// One more than each digit's value, so that 0 is left for other bytes.
-static const uint8_t hex_digits[256] = {
-    ['0'] = 1,  ['1'] = 2,  ['2'] = 3,  ['3'] = 4,  ['4'] = 5,  ['5'] = 6,  ['6'] = 7,  ['7'] = 8,
-    ['8'] = 9,  ['9'] = 10, ['a'] = 11, ['b'] = 12, ['c'] = 13, ['d'] = 14, ['e'] = 15, ['f'] = 16,
-    ['A'] = 11, ['B'] = 12, ['C'] = 13, ['D'] = 14, ['E'] = 15, ['F'] = 16,
-};
-
 // The UTF-16 unit of the \uXXXX at `at`, or more than 0xffff if there is none.
 static inline uint32_t escaped_unit(const uint8_t *at) {
     if (at[0] != '\\' || at[1] != 'u')
         return UINT32_MAX;
-    return (hex_digits[at[2]] - 1U) << 12 | (hex_digits[at[3]] - 1U) << 8 |
-           (hex_digits[at[4]] - 1U) << 4 | (hex_digits[at[5]] - 1U);
+    return (uint32_t)hex_digit_value(at[2]) << 12 | (uint32_t)hex_digit_value(at[3]) << 8 |
+           (uint32_t)hex_digit_value(at[4]) << 4 | (uint32_t)hex_digit_value(at[5]);
 }
 
 const uint8_t *json_unescape(const uint8_t *at, uint8_t **into) {
