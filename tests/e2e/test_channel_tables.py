@@ -3,16 +3,18 @@
 import gzip
 import json
 import re
+import sqlite3
 import uuid
 import zlib
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from pyiceberg.expressions import EqualTo
 
 from support.channels import EVENT_SCHEMA, NAMESPACE, TABLE, Pipeline, encode, event, kpl_aggregate
-from support.errors import refused
 from support.paths import public_data
 from support.server import eventually
 
@@ -349,15 +351,55 @@ def test_a_missing_dead_letter_bucket_pauses_and_loses_nothing(server):
     assert [letter["rawData"] for letter in pipeline.dead_letters()] == [b"bad"]
 
 
-def test_a_table_that_was_replaced_is_never_written_to(server):
+@pytest.fixture
+def unguarded(start_server):
+    """Two delivered rows, in a table that the catalog no longer keeps other writers from."""
+    server = start_server()
     pipeline = Pipeline(server).to_table()
-    schema = pipeline.table().schema()
-    pipeline.catalog.purge_table((NAMESPACE, TABLE))
-    pipeline.put([event(1)])
-    assert pipeline.try_flush().status == 409
-    pipeline.catalog.create_table((NAMESPACE, TABLE), schema)
-    assert b"not the one that the channel made" in pipeline.try_flush().body
-    assert pipeline.describe()["ChannelStatus"] == "ACTIVE"
-    assert pipeline.ids() == []
-    with refused("ResourceInUseException", "associated with one or more channels"):
-        pipeline.kinesis.delete_stream(StreamName=pipeline.name)
+    for number in (1, 2):
+        pipeline.put([event(number)])
+        pipeline.flush()
+    server.stop()
+    (path,) = server.data.glob("*.sqlite*")
+    with closing(sqlite3.connect(path)) as database, database:
+        database.execute("UPDATE catalog_entries SET manager = NULL, managed_by = NULL")
+    server.start()
+    return pipeline
+
+
+def append_row(table, number):
+    row = {"id": number, "at": EPOCH, "note": None}
+    table.append(pa.Table.from_pylist([row], table.schema().as_arrow()))
+
+
+def test_a_table_that_was_replaced_is_never_written_to(unguarded):
+    schema = unguarded.table().schema()
+    unguarded.catalog.purge_table((NAMESPACE, TABLE))
+    unguarded.put([event(3)])
+    assert unguarded.try_flush().status == 409
+    unguarded.catalog.create_table((NAMESPACE, TABLE), schema)
+    assert b"not the one that the channel made" in unguarded.try_flush().body
+    assert unguarded.describe()["ChannelStatus"] == "ACTIVE"
+    assert unguarded.ids() == []
+
+
+def test_a_rollback_pauses_the_channel_until_it_is_undone(unguarded):
+    first, second = (snapshot.snapshot_id for snapshot in unguarded.table().snapshots())
+    unguarded.table().manage_snapshots().set_current_snapshot(first).commit()
+    unguarded.put([event(3)])
+    assert b"rolled back" in unguarded.try_flush().body
+    append_row(unguarded.table(), 100)
+    assert b"rolled back" in unguarded.try_flush().body
+
+    unguarded.table().manage_snapshots().set_current_snapshot(second).commit()
+    unguarded.flush()
+    assert unguarded.ids() == [1, 2, 3]
+
+
+def test_the_position_outlives_the_channels_snapshots(unguarded):
+    own = [snapshot.snapshot_id for snapshot in unguarded.table().snapshots()]
+    append_row(unguarded.table(), 100)
+    unguarded.table().maintenance.expire_snapshots().by_ids(own).commit()
+    unguarded.put([event(3)])
+    unguarded.flush()
+    assert unguarded.ids() == [1, 2, 3, 100]

@@ -11,6 +11,7 @@ from http.client import HTTPException
 from botocore.exceptions import BotoCoreError
 
 from support.channels import Pipeline, event
+from support.s3 import object_files
 
 KILLS = 12
 
@@ -74,4 +75,4 @@ def test_every_record_lands_once_in_the_table_and_once_in_the_bucket(start_serve
     in_table = check(pipeline.ids(), pipeline.dead_letters(), acknowledged)
     in_objects = [line["id"] for line in pipeline.lines()]
     assert check(in_objects, pipeline.dead_letters("bucket-dlq/"), acknowledged) == in_table
-    assert [path for path in server.data.rglob("calve_outbox/**/*") if path.is_file()] == []
+    assert object_files(server, "calve_outbox") == []
