@@ -6,6 +6,7 @@
 #     examples/two-destinations.sh
 #
 # Every call is one that AWS takes too, but for `calve flush`, which saves waiting five minutes.
+# The CLI must be new enough to know `aws kinesis create-channel`.
 set -euo pipefail
 : "${AWS_ENDPOINT_URL:?is not set. Point it at Calve with: eval \"\$(calve env)\"}"
 export AWS_REGION=ap-northeast-1 AWS_DEFAULT_REGION=ap-northeast-1 AWS_DEFAULT_OUTPUT=text AWS_PAGER=

@@ -360,8 +360,7 @@ def unguarded(start_server):
         pipeline.put([event(number)])
         pipeline.flush()
     server.stop()
-    (path,) = server.data.glob("*.sqlite*")
-    with closing(sqlite3.connect(path)) as database, database:
+    with closing(sqlite3.connect(server.data / "metadata.db")) as database, database:
         database.execute("UPDATE catalog_entries SET manager = NULL, managed_by = NULL")
     server.start()
     return pipeline

@@ -4,11 +4,15 @@ import os
 import re
 import subprocess
 import sys
+from itertools import takewhile
 from pathlib import Path
 
+import botocore
+
 from support.paths import BUILD, CALVE, ROOT
+from support.readers import duckdb_with_iceberg
 from support.s3 import object_files
-from support.server import eventually
+from support.server import eventually, run_calve
 
 
 def run(script, env):
@@ -29,7 +33,33 @@ def test_the_demo():
     ]
 
 
-def test_two_destinations(start_server):
+def test_the_queries_that_the_demo_prints(monkeypatch, capsys):
+    env = os.environ | {"CALVE_BUILD": str(BUILD)}
+    command = [ROOT / "scripts/demo", "--keep"]
+    with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) as demo:
+        try:
+            output = "".join(takewhile(lambda line: "Ctrl-C" not in line, demo.stdout))
+            data, sql, python = re.search(
+                r"--data (\S+)\).*# DuckDB[^\n]*(.*)# PyIceberg(.*)", output, re.DOTALL
+            ).groups()
+            exports = dict(re.findall(r"(\w+)='(.*)'", run_calve("env", "--data", data).stdout))
+            for name, value in exports.items():
+                monkeypatch.setenv(name, value)
+                sql = sql.replace(f"getenv('{name}')", f"'{value}'")  # Only the shell has it.
+            assert [row[1] for row in duckdb_with_iceberg().execute(sql).fetchall()] == [250] * 4
+            exec(python, {})
+            assert "Oslo" in capsys.readouterr().out
+        finally:
+            demo.terminate()
+    assert not Path(data).exists()
+
+
+def test_two_destinations(start_server, tmp_path, monkeypatch):
+    # Version 1 of the CLI carries a model of Kinesis from before channels; boto3's has them.
+    models = tmp_path / "models"
+    models.mkdir()
+    (models / "kinesis").symlink_to(Path(botocore.__file__).parent / "data" / "kinesis")
+    monkeypatch.setenv("AWS_DATA_PATH", str(models))
     server = start_server()
     output = run("examples/two-destinations.sh", server.env() | {"CALVE": str(CALVE)})
     assert "to-bucket\tACTIVE\nto-table\tACTIVE\n" in output
