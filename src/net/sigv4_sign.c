@@ -90,6 +90,9 @@ static void append_with_single_spaces(buffer *out, slice value) {
 static void append_header(buffer *out, slice name, const http_pairs *headers) {
     buffer_append(out, name);
     buffer_append_byte(out, ':');
+    // Over HTTP/2 the JavaScript SDK signs the host under that protocol's name for it.
+    if (slice_is(name, ":authority"))
+        name = SLICE("host");
     size_t matches = 0;
     VEC_EACH (header, headers) {
         if (!slice_is(name, header->name))

@@ -182,7 +182,7 @@ static bool must_be_signed(const sigv4_request *request, const char *name) {
 }
 
 static status check_coverage(const sigv4_request *request, const http_exchange *x, error *err) {
-    if (!is_signed(request, "host"))
+    if (!is_signed(request, "host") && !is_signed(request, ":authority"))
         return malformed(err, "The signature must cover the Host header.");
     VEC_EACH (header, &x->headers) {
         if (must_be_signed(request, header->name) && !is_signed(request, header->name))

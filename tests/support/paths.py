@@ -1,6 +1,7 @@
 """Where the programs under test, the tools and the public test data are."""
 
 import os
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -22,3 +23,9 @@ def public_data(name):
     if not folder.is_dir():
         pytest.skip("the folder of public test data is absent")
     return folder / name
+
+
+def install_pinned(folder):
+    """Where the npm or Python packages that a folder pins are, once they have been installed."""
+    command = [ROOT / "scripts" / "install-kinesis-clients", folder]
+    return Path(subprocess.check_output(command, text=True).strip())
