@@ -237,6 +237,80 @@ def is_valid_object(record):
     return isinstance(value, Members)
 
 
+def damage(rng, record):
+    place = rng.randrange(len(record))
+    noise = rng.choice([b"", rng.randbytes(1), bytes([rng.choice(b'{}[],:"\\0.e- ud')])])
+    return record[:place] + noise + record[place + rng.randrange(2) :]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_damaged_line_never_takes_another_with_it(seed):
+    rng = random.Random(seed)
+    kind = random_type(rng, 0)
+    lines, intact = [], []
+    for number in range(300):
+        body = random_record(rng, kind).replace(b"\r\n", b"")
+        line = b'{"body":%s,"id":%d}' % (body, number)
+        if number % 2 == 0 and rng.random() < 0.5:
+            line = rng.choice(
+                [damage(rng, line), line[: rng.randrange(len(line))], rng.randbytes(9)]
+            )
+        else:
+            intact.append(number)
+        lines.append(line)
+    schema, text = object_of(id="integer", body={}), b"\n".join(lines)
+    whole = shred([text], schema)
+    assert set(intact) <= set(whole.table["id"].to_pylist())
+    pieces = shred([], schema, file=text, pieceBytes=rng.randrange(1, 3000))
+    assert pieces.rows == whole.rows
+    assert [(e.line, e.raw) for e in pieces.bad] == [(e.line, e.raw) for e in whole.bad]
+
+
+def holds_nothing(value):
+    items = value.values() if isinstance(value, dict) else value
+    return value is None or (isinstance(value, dict | list) and all(map(holds_nothing, items)))
+
+
+def assert_kept(stored, value):
+    """The inferred column holds the value: as it is, as a time, or as its JSON text."""
+    if stored is None:
+        assert holds_nothing(value)
+    elif isinstance(stored, dict):
+        for key in value.keys() | stored.keys():
+            assert_kept(stored.get(key), value.get(key))
+    elif isinstance(stored, list):
+        for pair in zip(stored, value, strict=True):
+            assert_kept(*pair)
+    elif isinstance(stored, datetime):
+        assert stored == datetime.fromisoformat(value)
+    elif isinstance(stored, str) and not isinstance(value, str):
+        assert json.loads(stored) == value
+    else:
+        assert stored == value
+
+
+def random_json(rng, depth):
+    kind = rng.choice(
+        ["null", "long", "double", "boolean", "date-time", "string"] + ["[]", "{}"] * (3 - depth)
+    )
+    if kind == "[]":
+        return [random_json(rng, depth + 1) for _ in range(rng.randrange(3))]
+    if kind == "{}":
+        return {key: random_json(rng, depth + 1) for key in rng.sample("abcdef", rng.randrange(3))}
+    if kind in ("long", "double"):
+        return rng.getrandbits(rng.randrange(1, 66)) if kind == "long" else rng.random()
+    return None if kind == "null" else random_scalar(rng, kind)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_inference_loses_and_changes_nothing(seed):
+    rng = random.Random(seed)
+    rows = [{f"k{rng.randrange(60)}": random_json(rng, 0) for _ in range(3)} for _ in range(40)]
+    result = shred([json.dumps(row) for row in rows], evolving=True)
+    assert result.bad == []
+    assert_kept(result.rows, rows)
+
+
 @pytest.mark.parametrize("simd", ["", "scalar"])
 def test_damaged_records_are_broken_exactly_when_python_says_so(simd):
     rng = random.Random(1)
@@ -244,12 +318,9 @@ def test_damaged_records_are_broken_exactly_when_python_says_so(simd):
     kind = ("struct", fields | {"l": (("list", "long"), False), "m": (("map", "double"), False)})
     records = []
     while len(records) < 6000:
-        record = bytearray(random_record(rng, kind))
-        place = rng.randrange(len(record))
-        noise = rng.choice([b"", rng.randbytes(1), bytes([rng.choice(b'{}[],:"\\0.e- ud')])])
-        record[place : place + rng.randrange(2)] = noise
+        record = damage(rng, random_record(rng, kind))
         if b"NaN" not in record and b"Infinity" not in record:
-            records.append(bytes(record))
+            records.append(record)
     result = shred(records, json_schema_of(kind), strict=True, simd=simd)
     broken = [e.raw for e in result.bad if e.cause in ("payload", "not an object")]
     assert broken == [record for record in records if not is_valid_object(record)]

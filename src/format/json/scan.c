@@ -246,15 +246,15 @@ void json_append_compact(buffer *out, json_value value) {
 }
 
 bool json_holds_nothing(json_value value) {
-    if (value.kind != JSON_VALUE_OBJECT && value.kind != JSON_VALUE_ARRAY)
-        return value.kind == JSON_VALUE_NULL;
-    json_items items = json_items_of(value);
-    json_value key;
-    json_value item;
-    while (value.kind == JSON_VALUE_OBJECT ? json_next_member(&items, &key, &item)
-                                           : json_next_element(&items, &item)) {
-        if (!json_holds_nothing(item))
+    json_scanner scanner = {0};
+    for (const uint8_t *at = value.text.ptr; at < value.text.ptr + value.text.len; at++) {
+        if (*at == '"') {
+            at = json_skip_space(skip_string(&scanner, at));
+            if (*at != ':' || value.kind == JSON_VALUE_STRING)
+                return false;
+        } else if (!json_is_space(*at) && !strchr("{}[],null", *at)) {
             return false;
+        }
     }
     return true;
 }
