@@ -49,6 +49,7 @@ static status open_round(delivery_round *r, error *err) {
 static status begin(delivery_round *r, error *err) {
     bucket_round *state = r->destination_state;
     const channel_settings *s = &r->channel.settings;
+    state->unpacker = (record_unpacker){round_before_large, r};
     state->ends_lines =
         s->format != RECORDS_BYTES && !text_equal(doc_text(s->options, OPTION_DELIMITER), "none");
     codec compression = CODEC_NONE;

@@ -3,7 +3,6 @@
 #include "base/cursor.h"
 #include "base/random.h"
 #include "delivery/role.h"
-#include "format/json/unpack.h"
 #include "registry/registry.h"
 
 enum { HEADER_VERSION = 3, COMPRESSION_NONE = 0, COMPRESSION_ZLIB = 5 };
@@ -46,16 +45,14 @@ status gsr_decode(gsr_decoder *d, slice record, slice *payload, error *err) {
     *payload = header.rest;
     if (compression == COMPRESSION_NONE)
         return OK;
-    d->text.len = 0;
-    if (failed(decompress_append(&d->codecs, CODEC_ZLIB, header.rest, RECORD_MAX_UNPACKED_BYTES,
-                                 &d->text, err)))
+    if (failed(record_unpacker_decompress(&d->unpacker, CODEC_ZLIB, header.rest,
+                                          RECORD_MAX_UNPACKED_BYTES, err)))
         return fail(err, ST_INVALID, "%s", err->text);
-    *payload = buffer_view(&d->text);
+    *payload = buffer_view(&d->unpacker.text);
     return OK;
 }
 
 void gsr_decoder_release(gsr_decoder *d) {
     map_release(&d->known_versions);
-    compressor_release(&d->codecs);
-    buffer_release(&d->text);
+    record_unpacker_release(&d->unpacker);
 }

@@ -5,17 +5,16 @@
  * Threads   One at a time.
  */
 #pragma once
-#include "base/compress.h"
 #include "base/map.h"
 #include "delivery/delivery.h"
+#include "format/json/unpack.h"
 
-// Start with the first two members set.
+// Start with the first three members set.
 typedef struct {
     const delivery_dependencies *uses;
     const channel *channel;
+    record_unpacker unpacker;
     map known_versions; // A set of UUIDs of the channel's schema.
-    compressor codecs;
-    buffer text;
 } gsr_decoder;
 
 // *payload lasts until the next call. ST_INVALID is the record's fault: of kind "InvalidSchema" for

@@ -27,6 +27,13 @@ static status settle(delivery_round *r, error *err) {
     return publish(r, &r->start, err);
 }
 
+void round_before_large(void *round) {
+    delivery_round *r = round;
+    if (!r->has_large_records)
+        mutex_lock(r->large_records);
+    r->has_large_records = true;
+}
+
 static status take_run(delivery_round *r, source_run run, error *err) {
     void (*add)(delivery_round *) = destination_of(&r->channel)->add;
     VEC_EACH (record, &run) {
@@ -76,6 +83,8 @@ static void clean_up(delivery_round *r) {
     source_close_reader(&r->reader);
     dead_letters_close(r);
     destination_of(&r->channel)->close(r);
+    if (r->has_large_records)
+        mutex_unlock(r->large_records);
     if (r->may_have_committed)
         return;
     VEC_EACH (entry, &r->end.outbox) {

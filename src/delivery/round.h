@@ -43,8 +43,9 @@ typedef struct {
     const delivery_dependencies *uses;
     channel_source *source;
     const atomic_bool *is_cancelled;
-    size_t memory_bytes; // Reserved.
-    bool sweeps_outbox;  // An earlier round may have left staged objects that no commit named.
+    mutex *large_records; // See round_before_large.
+    size_t memory_bytes;  // Reserved.
+    bool sweeps_outbox;   // An earlier round may have left staged objects that no commit named.
     arena mem;
     channel channel;
 
@@ -60,6 +61,7 @@ typedef struct {
     position end;
     bool is_full;            // Set by the destination to end the reading.
     bool may_have_committed; // Set by the destination: its files and the outbox must be kept.
+    bool has_large_records;
     source_reader *reader;
     const source_record *record; // The one in hand.
     dead_letter_file dead_letters[FAULT_TYPE_COUNT];
@@ -69,6 +71,10 @@ typedef struct {
 
 MUST_USE status round_deliver(delivery_round *r, error *err);
 MUST_USE status round_settle(delivery_round *r, error *err); // Step 1 alone.
+
+// Large records take more memory than a round has reserved, and nothing foretells them. So only one
+// round at a time may handle them: this waits for that turn, which lasts until the round ends.
+void round_before_large(void *round);
 
 // The part of a channel that depends on its kind of destination.
 typedef struct {

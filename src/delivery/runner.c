@@ -158,6 +158,7 @@ static void run_round(void *argument) {
         .uses = s->uses,
         .source = r->source,
         .is_cancelled = &r->is_cancelled,
+        .large_records = &s->large_records,
         .memory_bytes = r->memory.bytes,
         .sweeps_outbox = !r->is_outbox_swept,
     };

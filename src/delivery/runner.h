@@ -56,6 +56,7 @@ struct scheduler {
     size_t max_running;
     pool *pool;
     ticker *ticker;
+    mutex large_records;
 
     mutex lock;
     condition round_ended;

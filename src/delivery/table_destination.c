@@ -11,6 +11,9 @@
 // Each partition costs a file and a manifest entry, so a round ends once it has touched this many.
 enum { MAX_PARTITIONS = 1000 };
 
+// That of the largest record. A row is copied several times on its way into a file.
+#define MAX_ROW_BYTES (10 * MIB)
+
 typedef struct {
     table_access access;
     loaded_table table;
@@ -60,7 +63,7 @@ static status open_round(delivery_round *r, error *err) {
     table_round *state = ARENA_NEW(&r->mem, table_round);
     r->destination_state = state;
     const channel *c = &r->channel;
-    state->gsr = (gsr_decoder){r->uses, c};
+    state->gsr = (gsr_decoder){r->uses, c, {round_before_large, r}};
     TRY(table_access_open(r->uses, c, &r->mem, &state->access, err));
     TRY(table_access_load(r->uses, c, &state->access, &r->mem, &state->table, err));
     state->property = arena_format(&r->mem, "calve.channel.%s.position", c->id);
@@ -99,7 +102,13 @@ static status begin(delivery_round *r, error *err) {
     state->shredder = shredder_open(plan);
     batch_init(&state->rows, columns);
     state->output = (shred_output){
-        .rows = &state->rows, .reject = reject_row, .drain = drain_rows, .context = r};
+        .rows = &state->rows,
+        .reject = reject_row,
+        .drain = drain_rows,
+        .before_large = round_before_large,
+        .max_row_bytes = MAX_ROW_BYTES,
+        .context = r,
+    };
 
     // The rest is for the run of records, the batch and the table's metadata.
     table_write_options writing = {.memory_bytes = r->memory_bytes / 3 * 2};

@@ -1,16 +1,18 @@
-"""kill -9 at random moments under load loses and doubles no acknowledged record."""
+"""Channels after crashes and restores: no acknowledged record is lost or doubled."""
 
 import itertools
 import random
+import shutil
+import sqlite3
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
 from http.client import HTTPException
 
 from botocore.exceptions import BotoCoreError
 
-from support.channels import Pipeline, event
+from support.channels import NAMESPACE, TABLE, Pipeline, event
 from support.s3 import object_files
 
 KILLS = 12
@@ -76,3 +78,44 @@ def test_every_record_lands_once_in_the_table_and_once_in_the_bucket(start_serve
     in_objects = [line["id"] for line in pipeline.lines()]
     assert check(in_objects, pipeline.dead_letters("bucket-dlq/"), acknowledged) == in_table
     assert object_files(server, "calve_outbox") == []
+
+
+def set_state(server, state):
+    """As a crash in the middle of creating or deleting leaves it."""
+    server.kill()
+    with closing(sqlite3.connect(server.data / "metadata.db")) as database, database:
+        database.execute("UPDATE channels SET state = ?, table_uuid = NULL", [state])
+    server.start()
+
+
+def test_a_creation_and_a_deletion_that_were_cut_short_are_finished(start_server):
+    server = start_server()
+    pipeline = Pipeline(server).to_table()
+    set_state(server, "CREATING")
+    pipeline.put([event(1)])
+    pipeline.flush()
+    assert (pipeline.describe()["ChannelStatus"], pipeline.ids()) == ("ACTIVE", [1])
+
+    set_state(server, "DELETING")
+    assert pipeline.kinesis.list_channels()["ChannelSummaries"] == []
+    pipeline.kinesis.delete_stream(StreamName=pipeline.name)
+    pipeline.catalog.purge_table((NAMESPACE, TABLE))
+
+
+def test_a_log_that_is_older_than_the_position_pauses_the_channel(start_server, tmp_path):
+    server = start_server()
+    pipeline = Pipeline(server).to_table()
+    pipeline.put([event(1)], key="one")
+    server.stop()
+    shutil.copytree(server.data / "streams", tmp_path / "backup")
+    server.start()
+    pipeline.put([event(2)], key="one")
+    pipeline.flush()
+    server.stop()
+    shutil.rmtree(server.data / "streams")
+    shutil.copytree(tmp_path / "backup", server.data / "streams")
+    server.start()
+
+    pipeline.put([event(number) for number in range(3, 10)], key="one")
+    assert pipeline.try_flush().status == 409
+    assert pipeline.ids() == [1, 2]

@@ -50,9 +50,11 @@ def test_records_that_unpack_to_the_limit(start_server):
         name = f"t{number}"
         pipeline.create(pipeline.table_request(table={"TableName": name}, ChannelName=name))
     many_rows = (encode(event(1, note="x" * 1000)) + b"\n") * 60_000
-    pipeline.put([gzip.compress(many_rows)] * 3 + [gzip.compress(b" " * (65 * MIB))])
+    longest_row, too_long = (encode(event(1, note="x" * size * MIB)) + b"\n" for size in (9, 60))
+    payloads = [many_rows, longest_row * 7, too_long, b" " * (65 * MIB)]
+    pipeline.put([gzip.compress(payload, 6) for payload in payloads])
     server.calve("flush")
 
     progress = pipeline.progress()
-    assert (progress["deliveredRows"], progress["deadLetters"]) == (180_000, 1)
+    assert (progress["deliveredRows"], progress["deadLetters"]) == (60_007, 2)
     assert server.peak_memory_bytes() < 256 * MIB

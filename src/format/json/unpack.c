@@ -66,15 +66,35 @@ status kpl_split(slice aggregate, slice_vec *parts, error *err) {
     return OK;
 }
 
+void record_unpacker_copy(record_unpacker *u, slice payload) {
+    if (UNLIKELY(payload.len > LARGE_TEXT_BYTES) && u->before_large)
+        u->before_large(u->context);
+    u->text.len = 0;
+    buffer_append(&u->text, payload);
+}
+
+status record_unpacker_decompress(record_unpacker *u, codec format, slice payload, size_t max_bytes,
+                                  error *err) {
+    u->text.len = 0;
+    // The sizes that compressed data states cannot be trusted, so the only way to know is to try.
+    if (u->before_large && max_bytes > LARGE_TEXT_BYTES) {
+        status small =
+            decompress_append(&u->codecs, format, payload, LARGE_TEXT_BYTES, &u->text, err);
+        if (small.code != ST_LIMIT)
+            return small;
+        u->before_large(u->context);
+    }
+    return decompress_append(&u->codecs, format, payload, max_bytes, &u->text, err);
+}
+
 // Replaces u->text with the payload, decompressed if need be, and takes that from the allowance.
 static status load_text(record_unpacker *u, slice payload, size_t *allowance, error *err) {
-    u->text.len = 0;
     codec format = codec_sniff(payload);
     if (format == CODEC_NONE) {
-        buffer_append(&u->text, payload);
+        record_unpacker_copy(u, payload);
         return OK;
     }
-    status result = decompress_append(&u->codecs, format, payload, *allowance, &u->text, err);
+    status result = record_unpacker_decompress(u, format, payload, *allowance, err);
     if (result.code == ST_LIMIT) {
         *allowance = 0;
         return fail(err, ST_LIMIT, "the record unpacks to more than the limit of 64 MiB");
@@ -122,5 +142,5 @@ void record_unpacker_release(record_unpacker *u) {
     buffer_release(&u->aggregate);
     buffer_release(&u->text);
     vec_release(&u->parts);
-    *u = (record_unpacker){0};
+    *u = (record_unpacker){u->before_large, u->context};
 }

@@ -7,9 +7,14 @@
 #include "base/compress.h"
 
 #define RECORD_MAX_UNPACKED_BYTES ((size_t)64 << 20)
+#define LARGE_TEXT_BYTES ((size_t)2 << 20)
 
 // A zeroed record_unpacker is ready.
 typedef struct {
+    // May be null. Called before a text grows past LARGE_TEXT_BYTES, and may wait for the memory.
+    void (*before_large)(void *context);
+    void *context;
+
     compressor codecs;
     buffer aggregate;
     buffer text;
@@ -23,6 +28,11 @@ typedef struct {
 } payload_visitor;
 
 void record_unpack(record_unpacker *u, slice record, const payload_visitor *visit);
+
+// Each replaces u->text with one payload. Failures are those of decompress_append.
+void record_unpacker_copy(record_unpacker *u, slice payload);
+MUST_USE status record_unpacker_decompress(record_unpacker *u, codec format, slice payload,
+                                           size_t max_bytes, error *err);
 void record_unpacker_release(record_unpacker *u);
 
 bool kpl_is_aggregate(slice record); // By its magic number.

@@ -176,10 +176,17 @@ static void reject_malformed(shredder *s, const framed_row *row, slice text) {
         reject_at_problem(s, row);
 }
 
+static inline bool is_too_long(const shredder *s, slice row) {
+    return s->out->max_row_bytes && row.len > s->out->max_row_bytes;
+}
+
 static void shred_carefully(shredder *s, const framed_row *row, slice text) {
     reader *r = &s->reader;
     if (row->problem) {
         reject_malformed(s, row, text);
+    } else if (is_too_long(s, row->raw)) {
+        reject_whole(s, REJECT_INVALID_PAYLOAD, row->raw,
+                     "the row is longer than the limit of %zu MiB", s->out->max_row_bytes / MIB);
     } else if (!text_is_utf8(row->raw)) {
         reject_whole(s, REJECT_INVALID_PAYLOAD, row->raw, "the row is not valid UTF-8");
     } else if (row->value.kind != JSON_VALUE_OBJECT) {
@@ -207,7 +214,8 @@ static inline const uint8_t *shred_fast(shredder *s, const uint8_t *at, bool is_
     size_t slot = begin_row(r);
     const uint8_t *end = s->read_fast(r, at, slot);
     slice row = {at, end ? (size_t)(end - at) : 0};
-    if (!end || !(is_utf8 || text_is_utf8(row)) || (last && json_skip_space(end) != last)) {
+    if (!end || is_too_long(s, row) || !(is_utf8 || text_is_utf8(row)) ||
+        (last && json_skip_space(end) != last)) {
         tree_drop_last_row(&r->tree);
         return NULL;
     }
@@ -276,14 +284,14 @@ static void start_input(shredder *s, const shred_output *out) {
 
 void shredder_add_record(shredder *s, slice record, const shred_output *out) {
     start_input(s, out);
+    s->unpacker.before_large = out->before_large;
+    s->unpacker.context = out->context;
     if (!s->reader.plan->strict_aws) {
         record_unpack(&s->unpacker, record, &(payload_visitor){shred_payload, reject_damage, s});
         return;
     }
-    buffer *copy = &s->unpacker.text;
-    copy->len = 0;
-    buffer_append(copy, record);
-    slice text = json_terminate(copy);
+    record_unpacker_copy(&s->unpacker, record);
+    slice text = json_terminate(&s->unpacker.text);
     count_lines_from(s, text, 1);
     shred_single_object(s, text);
 }
