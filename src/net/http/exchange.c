@@ -53,41 +53,41 @@ void http_add_header(http_exchange *x, const char *name, const char *value) {
     VEC_PUSH_IN(&x->mem, &x->response_headers, header);
 }
 
-static exchange *begin_answer(http_exchange *http, int code, int64_t length) {
-    exchange *x = (exchange *)http;
-    INVARIANT(x->response.status_code == 0);
-    x->response.status_code = code;
-    x->response.length = length;
-    return x;
+static exchange *begin_answer(http_exchange *x, int code, int64_t length) {
+    exchange *state = (exchange *)x;
+    INVARIANT(state->response.status_code == 0);
+    state->response.status_code = code;
+    state->response.length = length;
+    return state;
 }
 
-void http_respond(http_exchange *http, int code, buffer *body) {
-    exchange *x = begin_answer(http, code, body ? (int64_t)body->len : 0);
+void http_respond(http_exchange *x, int code, buffer *body) {
+    exchange *state = begin_answer(x, code, body ? (int64_t)body->len : 0);
     if (body)
-        x->response.outgoing = buffer_move(body);
-    exchange_post(x, NEWS_ANSWER);
+        state->response.outgoing = buffer_move(body);
+    exchange_post(state, NEWS_ANSWER);
 }
 
-void http_respond_stream(http_exchange *http, int code, int64_t length, http_producer producer) {
-    exchange *x = begin_answer(http, code, length);
-    x->response.producer = producer;
-    exchange_post(x, NEWS_ANSWER);
+void http_respond_stream(http_exchange *x, int code, int64_t length, http_producer producer) {
+    exchange *state = begin_answer(x, code, length);
+    state->response.producer = producer;
+    exchange_post(state, NEWS_ANSWER);
 }
 
-void http_resume(http_exchange *http, void (*resume)(void *context), void *context) {
-    exchange *x = (exchange *)http;
-    x->resume = resume;
-    x->resume_context = context;
-    exchange_post(x, NEWS_RESUME);
+void http_resume(http_exchange *x, void (*resume)(void *context), void *context) {
+    exchange *state = (exchange *)x;
+    state->resume = resume;
+    state->resume_context = context;
+    exchange_post(state, NEWS_RESUME);
 }
 
-void http_receive(http_exchange *http, http_consumer consumer) {
-    exchange *x = (exchange *)http;
-    INVARIANT(x->request.is_streamed);
-    x->request.consumer = consumer;
-    exchange_post(x, NEWS_RECEIVE);
+void http_receive(http_exchange *x, http_consumer consumer) {
+    exchange *state = (exchange *)x;
+    INVARIANT(state->request.is_streamed);
+    state->request.consumer = consumer;
+    exchange_post(state, NEWS_RECEIVE);
 }
 
-void http_wake(http_exchange *http) {
-    exchange_post((exchange *)http, NEWS_WAKE);
+void http_wake(http_exchange *x) {
+    exchange_post((exchange *)x, NEWS_WAKE);
 }
