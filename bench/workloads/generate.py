@@ -116,7 +116,7 @@ def sparse_value(rng: random.Random, kind: str) -> Any:
 
 
 def sparse(rng: random.Random, time: str) -> Record:
-    """About 730 bytes: some 20 of 200 columns, in any order, with spaces and many escapes."""
+    """About 640 bytes: some 20 of 200 columns, in any order, with spaces and many escapes."""
     members: list[tuple[str, Any]] = [("event_time", time)]
     for name, kind in rng.sample(SPARSE_COLUMNS, rng.randrange(10, 31)):
         members.append((name, sparse_value(rng, kind) if rng.random() < 0.95 else None))
