@@ -111,7 +111,7 @@ def test_each_kind_of_data_gets_its_encoding(db, source, target):
     assert_same_in_duckdb(db, source, target)
     assert_metrics_match(summary, table, target)
     chunks = chunks_of(target)
-    assert all(chunk.has_column_index and chunk.has_offset_index for chunk in chunks.values())
+    assert all(chunk.has_offset_index for chunk in chunks.values())
     encodings = {name: set(chunk.encodings) - {"RLE"} for name, chunk in chunks.items()}
     assert encodings["time"] == encodings["noise"] == {"DELTA_BINARY_PACKED"}
     assert encodings["id"] == {"DELTA_LENGTH_BYTE_ARRAY"}
@@ -121,6 +121,20 @@ def test_each_kind_of_data_gets_its_encoding(db, source, target):
     rewrite(source, target, classic_encodings=True)
     for chunk in chunks_of(target).values():
         assert set(chunk.encodings) <= {"PLAIN", "RLE", "RLE_DICTIONARY"}
+        assert chunk.has_column_index
+
+
+def test_no_column_index_leads_into_the_middle_of_a_delta_page(source, target):
+    """Spark's own vectorised reader would return wrong numbers from there."""
+    numbers = range(70_000)
+    columns = {
+        "counter": numbers,
+        "same_pages": [str(n % 5) for n in numbers],
+        "shorter_pages": [f"{n:040d}" for n in numbers],
+    }
+    pq.write_table(pa.table(columns), source)
+    rewrite(source, target)
+    assert [chunk.has_column_index for chunk in chunks_of(target).values()] == [True, True, False]
 
 
 def test_statistics_hold_for_long_strings_zeros_and_nans(source, target):

@@ -90,10 +90,23 @@ static void put_column_metadata(buffer *out, const column_writer *w, int64_t off
     thrift_end(&t);
 }
 
-static void add_chunk(footer_writer *f, const column_writer *w, int64_t offset) {
+// Spark's own vectorised reader (4.1, at least) gives wrong values after it skips into the middle
+// of a DELTA_BINARY_PACKED page. It skips only to where an indexed column starts a page.
+static bool is_safe_to_skip_by(const column_writer *w, const parquet_encoder *e) {
+    for (size_t i = 0; i < e->column_count && w->chunk.index.pages.len > 1; i++) {
+        const written_chunk *other = &e->columns[i].chunk;
+        if (other->page_counts[ENCODING_DELTA] &&
+            !page_index_lines_up(&w->chunk.index, &other->index))
+            return false;
+    }
+    return true;
+}
+
+static void add_chunk(footer_writer *f, const parquet_encoder *e, const column_writer *w,
+                      int64_t offset) {
     footer_chunk before = {f->metadata.len, f->column_indexes.len, f->offset_indexes.len};
     put_column_metadata(&f->metadata, w, offset);
-    if (has_safe_bounds(w))
+    if (has_safe_bounds(w) && is_safe_to_skip_by(w, e))
         page_index_put_bounds(&w->chunk.index, &f->column_indexes);
     page_index_put_offsets(&w->chunk.index, (uint64_t)offset + w->chunk.dictionary_page.len,
                            &f->offset_indexes);
@@ -106,7 +119,7 @@ void footer_writer_add(footer_writer *f, const parquet_encoder *e, uint64_t offs
     footer_group group = {.row_count = (int64_t)e->row_count, .offset = (int64_t)offset};
     for (size_t i = 0; i < e->column_count; i++) {
         const written_chunk *chunk = &e->columns[i].chunk;
-        add_chunk(f, &e->columns[i], group.offset + group.size_bytes);
+        add_chunk(f, e, &e->columns[i], group.offset + group.size_bytes);
         group.size_bytes += (int64_t)(chunk->dictionary_page.len + chunk->data_pages.len);
         group.uncompressed_bytes += (int64_t)chunk->uncompressed_bytes;
     }

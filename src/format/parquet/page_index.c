@@ -32,6 +32,20 @@ void page_index_add(page_index *index, const field *leaf, indexed_page page, val
     VEC_PUSH(&index->pages, page);
 }
 
+bool page_index_lines_up(const page_index *index, const page_index *other) {
+    const indexed_page *other_page = other->pages.items;
+    size_t end = 0;
+    size_t other_end = 0;
+    VEC_EACH (page, &index->pages) {
+        end += page->row_count;
+        for (; other_end < end; other_page++)
+            other_end += other_page->row_count;
+        if (other_end != end)
+            return false;
+    }
+    return true;
+}
+
 void page_index_put_offsets(const page_index *index, uint64_t first_page_offset, buffer *out) {
     thrift_writer offsets = {out};
     thrift_put_list(&offsets, 1, THRIFT_STRUCT, index->pages.len);

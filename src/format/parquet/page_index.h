@@ -23,6 +23,8 @@ typedef struct {
 } page_index;
 
 void page_index_add(page_index *index, const field *leaf, indexed_page page, value_range range);
+// Whether `other` starts a page at every row where `index` does. They cover the same rows.
+bool page_index_lines_up(const page_index *index, const page_index *other);
 void page_index_put_offsets(const page_index *index, uint64_t first_page_offset, buffer *out);
 void page_index_put_bounds(const page_index *index, buffer *out);
 void page_index_release(page_index *index); // Leaves it empty.
