@@ -36,12 +36,15 @@ async function poll(ShardId) {
   }
 }
 
+// A closed shard's subscription ends by itself. The open one's ends when its consumer goes.
 async function subscribe(ConsumerARN, ShardId) {
   const StartingPosition = { Type: "TRIM_HORIZON" };
   const { EventStream } = await kinesis.subscribeToShard({ ConsumerARN, ShardId, StartingPosition });
   for await (const { SubscribeToShardEvent: event } of EventStream) {
     print("subscribe", event.Records);
-    if (event.MillisBehindLatest === 0) break;
+    if (event.MillisBehindLatest === 0 && !event.ChildShards) {
+      await kinesis.deregisterStreamConsumer({ ConsumerARN });
+    }
   }
 }
 
@@ -64,9 +67,11 @@ async function main() {
 
   const { StreamARN } = (await kinesis.describeStream({ StreamName })).StreamDescription;
   const { Consumer } = await kinesis.registerStreamConsumer({ StreamARN, ConsumerName: "js" });
-  for (const { ShardId } of (await kinesis.listShards({ StreamName })).Shards) {
+  for (const { ShardId, SequenceNumberRange } of (await kinesis.listShards({ StreamName })).Shards) {
     await poll(ShardId);
-    await subscribe(Consumer.ConsumerARN, ShardId);
+    const ended = subscribe(Consumer.ConsumerARN, ShardId);
+    const isClosed = SequenceNumberRange.EndingSequenceNumber;
+    await (isClosed ? ended : assert.rejects(ended, { name: "ResourceNotFoundException" }));
   }
   kinesis.destroy();
 }
