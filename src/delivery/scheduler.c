@@ -15,7 +15,7 @@ enum {
 // Freshness is the longest wait until a record is readable, so a round starts early enough to
 // take twice as long as recent ones. It never starts before half time: files would only shrink.
 static int64_t longest_wait_ms(const runner *r) {
-    int64_t margin_ms = MIN(r->freshness_ms / 10, 5 * SECOND_MS);
+    int64_t margin_ms = MIN(r->freshness_ms / 5, 5 * SECOND_MS);
     return r->freshness_ms - MIN(2 * r->round_ms + margin_ms, r->freshness_ms / 2);
 }
 

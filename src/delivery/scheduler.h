@@ -14,7 +14,7 @@ typedef struct scheduler scheduler;
 
 scheduler *scheduler_open(const delivery_dependencies *uses);
 void scheduler_stop(scheduler *s);
-void scheduler_close(scheduler **s);
+void scheduler_close(scheduler **handle);
 
 // Takes over the source. The channel's first round, which is due at once, also finishes its
 // creation if need be.

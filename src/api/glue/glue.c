@@ -3,8 +3,6 @@
 #include "api/glue/members.h"
 
 static const api_error_name glue_errors[] = {
-    {ST_INVALID, "Validation", 400, "ValidationException"},
-    {ST_INVALID, "Serialization", 400, "SerializationException"},
     {ST_NOT_FOUND, "UnknownOperation", 400, "UnknownOperationException"},
     {ST_INVALID, NULL, 400, "InvalidInputException"},
     {ST_UNSUPPORTED, NULL, 400, "InvalidInputException"},
