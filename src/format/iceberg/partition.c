@@ -91,6 +91,10 @@ static json_t *avro_type_json(data_type type, int32_t field_id) {
     case TYPE_TIMESTAMPTZ:
         return json_pack("{ss ss sb}", "type", "long", "logicalType", "timestamp-micros",
                          "adjust-to-utc", type.kind == TYPE_TIMESTAMPTZ);
+    case TYPE_TIMESTAMP_NS:
+    case TYPE_TIMESTAMPTZ_NS:
+        return json_pack("{ss ss sb}", "type", "long", "logicalType", "timestamp-nanos",
+                         "adjust-to-utc", type.kind == TYPE_TIMESTAMPTZ_NS);
     case TYPE_UUID:
         return fixed_type(field_id, UUID_BYTES, "uuid");
     case TYPE_FIXED:
@@ -101,7 +105,7 @@ static json_t *avro_type_json(data_type type, int32_t field_id) {
         doc_set_int(decimal, "scale", type.scale);
         return decimal;
     }
-    default: // Nanosecond timestamps too: PyIceberg refuses a manifest with their logical type.
+    default:
         return json_string("long");
     }
 }
