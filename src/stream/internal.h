@@ -138,5 +138,5 @@ void stream_note_released(stream *s, const char *channel_arn, uint64_t position)
 MUST_USE status stream_held_from(stream *s, uint64_t *position, error *err);
 
 // upkeep.c
-int64_t streams_upkeep(void *service);
+int64_t streams_upkeep(void *argument); // A tick; its argument is the service.
 MUST_USE status streams_erase_deleted(stream_service *service, error *err);

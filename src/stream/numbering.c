@@ -5,42 +5,42 @@
 #define SHARD_ID_PREFIX "shardId-"
 #define FIELD_MASK ((UINT64_C(1) << 36) - 1) // Nine hex digits.
 
-enum { WORDS = 3, CHUNK_DIGITS = 14, SHARD_DIGITS = 12 };
-
-#define CHUNK_BASE UINT64_C(100000000000000)
+enum { WORDS = 3, CHUNK_DIGITS = 8, CHUNK_BASE = 100000000, SHARD_DIGITS = 12 };
 
 // 192 bits, the most significant word first.
 typedef struct {
     uint64_t words[WORDS];
 } wide_number;
 
-static void write_digits(char *into, size_t count, uint64_t value) {
-    for (; count > 0; count -= 2, value /= 100) {
-        unsigned pair = (unsigned)(value % 100);
-        into[count - 2] = (char)('0' + pair / 10);
-        into[count - 1] = (char)('0' + pair % 10);
-    }
+// Splits the value into halves, quarters and digits, each step for all the parts at once.
+static void write_chunk(char into[CHUNK_DIGITS], uint32_t value) {
+    uint64_t halves = value / 10000 | (uint64_t)(value % 10000) << 32;
+    uint64_t hundreds = (halves * 10486 >> 20) & 0x0000007f0000007f;
+    uint64_t quarters = hundreds | (halves - 100 * hundreds) << 16;
+    uint64_t tens = (quarters * 103 >> 10) & 0x000f000f000f000f;
+    store_le64(into, tens | (quarters - 10 * tens) << 8 | 0x3030303030303030);
 }
 
-// Divides in place, and returns the remainder.
-static uint64_t take_chunk(wide_number *number) {
+// Divides in place, and returns the remainder. By half words, so that it compiles to
+// multiplication.
+static uint32_t take_chunk(wide_number *number) {
     uint64_t remainder = 0;
     for (size_t i = 0; i < WORDS; i++) {
         if (remainder == 0 && number->words[i] == 0)
             continue;
-        uint128 part = (uint128)remainder << 64 | number->words[i];
-        uint64_t quotient = (uint64_t)(part / CHUNK_BASE);
-        remainder = number->words[i] - quotient * CHUNK_BASE;
-        number->words[i] = quotient;
+        uint64_t high = remainder << 32 | number->words[i] >> 32;
+        uint64_t low = high % CHUNK_BASE << 32 | (uint32_t)number->words[i];
+        number->words[i] = high / CHUNK_BASE << 32 | low / CHUNK_BASE;
+        remainder = low % CHUNK_BASE;
     }
-    return remainder;
+    return (uint32_t)remainder;
 }
 
 // All 56 digits, with leading zeros.
 static number_text wide_to_text(wide_number number) {
     number_text out;
     for (size_t end = SEQUENCE_DIGITS; end > 0; end -= CHUNK_DIGITS)
-        write_digits(out.text + end - CHUNK_DIGITS, CHUNK_DIGITS, take_chunk(&number));
+        write_chunk(out.text + end - CHUNK_DIGITS, take_chunk(&number));
     out.text[SEQUENCE_DIGITS] = '\0';
     return out;
 }
@@ -62,8 +62,11 @@ static bool wide_parse(slice text, wide_number *out) {
 }
 
 shard_id shard_id_of(uint32_t shard) {
-    shard_id id = {SHARD_ID_PREFIX};
-    write_digits(id.text + SHARD_ID_LENGTH - SHARD_DIGITS, SHARD_DIGITS, shard);
+    shard_id id = {SHARD_ID_PREFIX "00"};
+    char *last_chunk = id.text + SHARD_ID_LENGTH - CHUNK_DIGITS;
+    last_chunk[-2] = (char)('0' + shard / CHUNK_BASE / 10);
+    last_chunk[-1] = (char)('0' + shard / CHUNK_BASE % 10);
+    write_chunk(last_chunk, shard % CHUNK_BASE);
     return id;
 }
 

@@ -4,6 +4,7 @@ import base64
 import hashlib
 import json
 import time
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
 import cbor2
@@ -12,6 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from support.errors import refused
+from support.paths import BUILD
 from support.server import eventually
 from support.streams import (
     HASH_KEYS,
@@ -287,6 +289,19 @@ def test_cbor_carries_bytes_milliseconds_and_errors(server, kinesis, stream):
     summary = call("DescribeStreamSummary", StreamName=stream)["StreamDescriptionSummary"]
     assert 0 <= arrival_ms - summary["StreamCreationTimestamp"] < 600_000
     assert call("DescribeStream", StreamName="absent")["__type"] == "ResourceNotFoundException"
+
+
+def test_large_and_wasteful_requests_stay_within_memory(start_server):
+    server = start_server()
+    name = make_stream(server.client("kinesis"), ShardCount=1)
+    status, reply = send(server, "PutRecords", b"\x9f" + b"\xa0" * (15 * MIB), CBOR)
+    assert (status, "200000 items" in reply["Message"]) == (400, True)
+    body = cbor2.dumps({"StreamName": name, "Records": entries(bytes(MIB - 1)) * 10})
+    with ThreadPoolExecutor(24) as pool:
+        replies = list(pool.map(lambda _: send(server, "PutRecords", body, CBOR), range(24)))
+    assert {status for status, _ in replies} == {200}
+    if BUILD.name in ("dev", "release"):  # Sanitizers have memory of their own.
+        assert server.peak_memory_bytes() < 160 * MIB
 
 
 def test_strict_shards_throttle_and_store_only_what_they_accept(strict_server):

@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+from support.channels import Pipeline, event
 from support.errors import refused
 from support.server import ACCOUNT, eventually, unique
 from support.streams import (
@@ -228,6 +229,33 @@ def test_retention_hides_old_records_and_frees_their_disk(start_server):
     eventually(lambda: log_bytes(server) < 1000)
     assert data_of(read_stream(kinesis, long)) == [b"kept"]
     assert data_of(read_stream(kinesis, short)) == [b"newer"]
+
+
+def test_retention_waits_for_a_channel_even_after_a_restart(start_server):
+    server = start_server()
+    pipeline = Pipeline(server).to_bucket(freshness=1)
+    pipeline.s3.delete_bucket(Bucket=pipeline.name)
+    pipeline.put([event(1)])
+    eventually(lambda: pipeline.describe().get("ChannelStatusReason"))
+    pipeline.put([event(2, note="x" * 100_000)])
+    # Retention goes through the streams in order, so this one's trimming shows that it has passed.
+    kinesis = server.client("kinesis")
+    kinesis.put_record(StreamName=make_stream(kinesis), PartitionKey="k", Data=bytes(500_000))
+    with refused("ResourceInUseException", "channels"):
+        kinesis.update_stream_mode(StreamARN=pipeline.stream_arn, StreamModeDetails=PROVISIONED)
+    with refused("InvalidArgumentException", "fixed"):
+        kinesis.tag_resource(ResourceARN=pipeline.channel["ChannelARN"], Tags={"calve:x": "y"})
+
+    server.restart()
+    server.advance_clock(3 * 86400)
+    eventually(lambda: log_bytes(server) < 500_000)
+    assert log_bytes(server) > 100_000
+    assert read_stream(server.client("kinesis"), pipeline.name) == []
+    server.client("s3").create_bucket(Bucket=pipeline.name)
+    eventually(lambda: pipeline.try_flush().status == 200)
+    assert sorted(line["id"] for line in pipeline.lines()) == [1, 2]
+    server.advance_clock(120)
+    eventually(lambda: log_bytes(server) < 1000)
 
 
 def test_quotas(start_server):

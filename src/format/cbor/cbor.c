@@ -11,6 +11,7 @@ enum { TAG_EPOCH_TIME = 1 };
 
 enum {
     MAX_DEPTH = 128,
+    MAX_ITEMS = 200000, // An item of one byte can take two hundred in a tree.
     MINOR_FALSE = 20,
     MINOR_TRUE = 21,
     MINOR_NULL = 22,
@@ -103,30 +104,35 @@ static json_t *read_simple(cbor_head head) {
     }
 }
 
-// A new reference. Null, with the cursor failed, if the item is malformed.
-static json_t *read_item(cursor *c, int depth);
+typedef struct {
+    cursor in;
+    size_t item_count;
+} parser;
 
-static json_t *read_array(cursor *c, cbor_head head, int depth) {
+// A new reference. Null, with the cursor failed, if the item is malformed.
+static json_t *read_item(parser *p, int depth);
+
+static json_t *read_array(parser *p, cbor_head head, int depth) {
     json_t *array = json_array();
-    while (cbor_has_more(c, &head))
-        doc_append(array, read_item(c, depth + 1));
+    while (cbor_has_more(&p->in, &head))
+        doc_append(array, read_item(p, depth + 1));
     return array;
 }
 
-static json_t *read_map(cursor *c, cbor_head head, int depth) {
+static json_t *read_map(parser *p, cbor_head head, int depth) {
     json_t *object = json_object();
-    while (cbor_has_more(c, &head)) {
-        json_t *key = read_item(c, depth + 1);
+    while (cbor_has_more(&p->in, &head)) {
+        json_t *key = read_item(p, depth + 1);
         if (json_is_string(key))
-            doc_set(object, json_string_value(key), read_item(c, depth + 1));
+            doc_set(object, json_string_value(key), read_item(p, depth + 1));
         else
-            cursor_fail(c);
+            cursor_fail(&p->in);
         json_decref(key);
     }
     return object;
 }
 
-static json_t *read_content(cursor *c, cbor_head head, int depth) {
+static json_t *read_content(parser *p, cbor_head head, int depth) {
     switch (head.major) {
     case CBOR_MAJOR_UNSIGNED:
         return head.value <= INT64_MAX ? json_integer((int64_t)head.value) : NULL;
@@ -134,35 +140,38 @@ static json_t *read_content(cursor *c, cbor_head head, int depth) {
         return head.value <= INT64_MAX ? json_integer(-1 - (int64_t)head.value) : NULL;
     case CBOR_MAJOR_BYTES:
     case CBOR_MAJOR_TEXT:
-        return read_string(c, head);
+        return read_string(&p->in, head);
     case CBOR_MAJOR_ARRAY:
-        return read_array(c, head, depth);
+        return read_array(p, head, depth);
     case CBOR_MAJOR_MAP:
-        return read_map(c, head, depth);
+        return read_map(p, head, depth);
     case CBOR_MAJOR_TAG:
-        return read_item(c, depth + 1);
+        return read_item(p, depth + 1);
     default:
         return read_simple(head);
     }
 }
 
-static json_t *read_item(cursor *c, int depth) {
-    cbor_head head = cbor_read_head(c);
-    json_t *item = c->failed || depth > MAX_DEPTH ? NULL : read_content(c, head, depth);
-    if (item && !c->failed)
+static json_t *read_item(parser *p, int depth) {
+    cbor_head head = cbor_read_head(&p->in);
+    bool is_too_much = depth > MAX_DEPTH || ++p->item_count > MAX_ITEMS;
+    json_t *item = p->in.failed || is_too_much ? NULL : read_content(p, head, depth);
+    if (item && !p->in.failed)
         return item;
     json_decref(item);
-    cursor_fail(c);
+    cursor_fail(&p->in);
     return NULL;
 }
 
 status cbor_parse_document(slice bytes, arena *mem, json_t **out, error *err) {
-    cursor c = cursor_over(bytes);
-    json_t *item = read_item(&c, 0);
+    parser p = {.in = cursor_over(bytes)};
+    json_t *item = read_item(&p, 0);
+    if (p.item_count > MAX_ITEMS)
+        return fail(err, ST_INVALID, "CBOR with more than the limit of %d items", MAX_ITEMS);
     if (item)
         *out = doc_keep(mem, item);
-    if (!item || c.rest.len > 0)
-        return fail(err, ST_INVALID, "not valid CBOR, near byte %td", c.rest.ptr - bytes.ptr);
+    if (!item || p.in.rest.len > 0)
+        return fail(err, ST_INVALID, "not valid CBOR, near byte %td", p.in.rest.ptr - bytes.ptr);
     return OK;
 }
 

@@ -1,6 +1,7 @@
 /* cbor.h: CBOR (RFC 8949), item by item for hot paths, or as a JSON document.
  *
- * Memory    Nothing is allocated on the word of a length in the input.
+ * Memory    Nothing is allocated on the word of a length in the input, and a document has at
+ *           most 200,000 items, nested 128 deep.
  */
 #pragma once
 #include "base/cursor.h"
