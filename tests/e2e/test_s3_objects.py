@@ -509,3 +509,41 @@ def test_a_damaged_file_is_an_error_and_not_wrong_bytes(server, s3, bucket):
     (server.data / "objects" / bucket / "k").write_bytes(b"who")
     with refused("InternalError", f"s3://{bucket}/k should hold 5 bytes"):
         read(s3, bucket, "k")
+
+
+def test_readers_never_see_a_mix_while_a_key_churns(s3, bucket):
+    def write(turn):
+        s3.put_object(Bucket=bucket, Key="k", Body=bytes([turn]) * (1000 + turn))
+        if turn % 3 == 0:
+            s3.delete_object(Bucket=bucket, Key="k")
+
+    def check(_):
+        try:
+            got = s3.get_object(Bucket=bucket, Key="k")
+        except s3.exceptions.NoSuchKey:
+            return False
+        body = got["Body"].read()
+        assert got["ETag"] == f'"{hashlib.md5(body).hexdigest()}"'
+        return True
+
+    with ThreadPoolExecutor(3) as writers, ThreadPoolExecutor(3) as readers:
+        written = writers.map(write, range(150))
+        assert any(list(readers.map(check, range(300))))
+        list(written)
+
+
+def test_a_bucket_is_never_deleted_from_under_an_acknowledged_put(s3):
+    def succeeds(call, **parameters):
+        try:
+            return bool(call(**parameters))
+        except ClientError as error:
+            if error.response["Error"]["Code"] in ("NoSuchBucket", "BucketNotEmpty"):
+                return False
+            raise
+
+    with ThreadPoolExecutor(2) as pool:
+        for _ in range(30):
+            name = new_bucket(s3)
+            put = pool.submit(succeeds, s3.put_object, Bucket=name, Key="k", Body=b"x")
+            deleted = pool.submit(succeeds, s3.delete_bucket, Bucket=name)
+            assert put.result() != deleted.result()

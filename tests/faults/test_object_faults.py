@@ -1,11 +1,13 @@
 """Objects when the server is killed, and when they dwarf its memory."""
 
 import hashlib
+import http.client
 import io
 import random
 import threading
 import time
 import zlib
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 from boto3.s3.transfer import TransferConfig
@@ -120,3 +122,22 @@ def test_a_long_completion_and_a_long_copy_answer_as_they_go(start_server):
     assert copied["CopyObjectResult"]["ETag"] == f'"{md5}"'
     assert crc_of(s3.get_object(Bucket=bucket, Key="copy")["Body"]) == crc_of(generated(size))
     s3.delete_objects(Bucket=bucket, Delete={"Objects": [{"Key": "big"}, {"Key": "copy"}]})
+
+
+def test_stalled_downloads_leave_room_for_other_requests(start_server):
+    server = start_server("--memory", 64 * MIB)
+    s3 = server.client("s3")
+    bucket = new_bucket(s3)
+    s3.put_object(Bucket=bucket, Key="big", Body=generated(40 * MIB))
+    path = f"/{bucket}/big"
+    headers = server.sign("GET", path, b"", {}, "s3")
+    with ExitStack() as stalled:
+        connections = [http.client.HTTPConnection("127.0.0.1", server.port) for _ in range(200)]
+        for connection in connections:
+            stalled.enter_context(closing(connection))
+            connection.request("GET", path, headers=headers)
+        responses = [stalled.enter_context(each.getresponse()) for each in connections]
+        assert {response.status for response in responses} == {200, 503}
+        kinesis = server.client("kinesis")
+        kinesis.create_stream(StreamName="s", ShardCount=1)
+        assert kinesis.put_record(StreamName="s", Data=bytes(500_000), PartitionKey="k")["ShardId"]

@@ -5,11 +5,14 @@
 
 #define OVERRIDE_PREFIX "response-"
 
+enum { BUFFERED_PIECES = 2 }; // The one being sent, and the next.
+
 typedef struct {
     const runtime *rt;
     object_reader *reader; // Null for HEAD.
     s3_range rest;
-    reservation memory;
+    size_t piece_count;
+    reservation memory; // For the server's buffers, until it has filled and counted them.
 } download;
 
 static const shape get_input[] = {
@@ -26,6 +29,8 @@ static const shape get_input[] = {
 
 static http_progress next_piece(void *context, buffer *out) {
     download *d = context;
+    if (d->piece_count++ == BUFFERED_PIECES)
+        reservation_release(&d->memory);
     size_t count = MIN(d->rest.size_bytes, S3_PIECE_BYTES);
     error err;
     if (count && failed(source_read(&d->reader->source, d->rest.offset, count, out, &err))) {
@@ -131,7 +136,8 @@ static status answer(api_call *call, const object_info *object, object_reader **
     bool is_partial;
     TRY(choose_range(call, object, &d->rest, &is_partial, err));
     if (*reader)
-        TRY(s3_reserve_piece(call, d->rest.size_bytes, &d->memory, err));
+        TRY(s3_reserve(call, MIN(d->rest.size_bytes, BUFFERED_PIECES * S3_PIECE_BYTES), &d->memory,
+                       err));
     add_object_headers(call, object, d->rest, is_partial);
     d->rt = call->services->rt;
     d->reader = *reader;

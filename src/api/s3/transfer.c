@@ -21,9 +21,11 @@ status s3_find_upload(api_call *call, upload *out, error *err) {
                        call->mem, out, err);
 }
 
-status s3_reserve_piece(api_call *call, uint64_t total_bytes, reservation *out, error *err) {
-    if (!budget_reserve(&call->services->rt->request_memory, MIN(total_bytes, S3_PIECE_BYTES), 0,
-                        out))
+// Slow clients hold their pieces for long, so they leave a quarter of the budget to other requests.
+status s3_reserve(api_call *call, size_t bytes, reservation *out, error *err) {
+    budget *requests = &call->services->rt->request_memory;
+    if (budget_used(requests) > requests->limit_bytes / 4 * 3 ||
+        !budget_reserve(requests, bytes, 0, out))
         return fail(err, ST_THROTTLED, "Too many transfers at once for --memory. Try again soon.");
     return OK;
 }
@@ -175,7 +177,7 @@ status s3_transfer_copy(s3_transfer *t, error *err) {
     uint64_t total_bytes = 0;
     VEC_EACH (source, &t->sources)
         total_bytes += source->range.size_bytes;
-    TRY(s3_reserve_piece(call, total_bytes, &t->memory, err));
+    TRY(s3_reserve(call, MIN(total_bytes, S3_PIECE_BYTES), &t->memory, err));
     status result = open_writer(t, err);
     if (succeeded(result) && total_bytes > COPY_AT_ONCE_BYTES) {
         api_detach(call);

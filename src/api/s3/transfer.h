@@ -46,9 +46,8 @@ MUST_USE status s3_transfer_copy(s3_transfer *t, error *err);
 
 #define S3_PIECE_BYTES ((size_t)128 << 10)
 
-// Reserves room for one piece of so many bytes. ST_THROTTLED if the server has none to spare.
-MUST_USE status s3_reserve_piece(api_call *call, uint64_t total_bytes, reservation *out,
-                                 error *err);
+// Reserves memory for a download or a copy. ST_THROTTLED if the server has none to spare.
+MUST_USE status s3_reserve(api_call *call, size_t bytes, reservation *out, error *err);
 
 #define S3_UPLOAD_ID_RULE {"uploadId", SHAPE_STRING, .required = true}
 extern const shape s3_part_input[];
