@@ -96,7 +96,7 @@ class Table:
         TableMetadataUtil.parse_raw(json.dumps(metadata))
         return metadata
 
-    def keys(self):
+    def files(self):
         listing = self.lake.server.client("s3").list_objects_v2(Bucket=self.location[5:])
         return [item["Key"] for item in listing.get("Contents", [])]
 
@@ -201,7 +201,7 @@ def partition_by(source_id, transform):
         ([set_ref(9)], "unknown snapshot 9"),
         ([add_snapshot(1, 1), set_ref(1, kind="tag")], "must be a branch"),
         ([add_snapshot(1, 1), add_snapshot(1, 2)], "already exists"),
-        ([add_snapshot(1, 2**63 - 1)], "out of range"),
+        ([add_snapshot(1, 2**62 + 1)], "out of range"),
         ([USE_NEW_SCHEMA], "none was"),
         ([add_schema(ID, ID | {"name": "other"})], "same id"),
         ([add_schema(ID | {"type": "variant"})], "needs format version 3"),
@@ -222,7 +222,7 @@ def test_a_bad_update_changes_nothing(lake, updates, message):
     table = Table(lake)
     assert_bad(table.try_commit(set_property("first", "fine"), *updates), message)
     assert table.load()["metadata"] == table.created["metadata"]
-    assert len(table.keys()) == 1
+    assert len(table.files()) == 1
 
 
 def test_history_follows_main_and_expiry_leaves_no_gap(lake):
@@ -311,8 +311,8 @@ def test_old_metadata_files_go_when_the_table_asks(lake):
     table.commit(set_property("write.metadata.delete-after-commit.enabled", "true"))
     for number in range(4):
         metadata = table.commit(set_property("n", str(number)))
-    assert [key[9:14] for key in table.keys()] == ["00003", "00004", "00005"]
-    assert [split(e["metadata-file"])["Key"] for e in metadata["metadata-log"]] == table.keys()[:2]
+    assert [key[9:14] for key in table.files()] == ["00003", "00004", "00005"]
+    assert [split(e["metadata-file"])["Key"] for e in metadata["metadata-log"]] == table.files()[:2]
 
 
 def test_sixteen_racing_writers_lose_no_commit(lake):
@@ -335,7 +335,7 @@ def test_sixteen_racing_writers_lose_no_commit(lake):
     ids = [snapshot["snapshot-id"] for snapshot in snapshots]
     assert sorted(ids) == [writer * 100 + n for writer in range(16) for n in range(1, 6)]
     assert [snapshot["parent-snapshot-id"] for snapshot in snapshots] == [None, *ids[:-1]]
-    assert len(table.keys()) == 81
+    assert len(table.files()) == 81
 
 
 def test_a_transaction_changes_every_table_or_none(lake):
@@ -350,7 +350,7 @@ def test_a_transaction_changes_every_table_or_none(lake):
 
     assert_error(transact((first, []), (second, [main_is(1)])), 409, "CommitFailedException")
     assert_bad(transact((first, []), (first, [])), "twice")
-    assert len(first.keys()) == 1
+    assert len(first.files()) == 1
     ok(transact((first, []), (second, [main_is(None)])))
     assert [table.load()["metadata"]["properties"]["k"] for table in (first, second)] == ["v", "v"]
 
@@ -447,7 +447,7 @@ def test_files_kept_by_a_drop_go_with_the_bucket(server):
     lake = Warehouse(server)
     table = Table(lake)
     ok(lake.rest("DELETE", f"{table.path}?purgeRequested=False"))
-    (file_name,) = (key.removeprefix("metadata/") for key in table.keys())
+    (file_name,) = (key.removeprefix("metadata/") for key in table.files())
     ok(lake.rest("DELETE", f"/namespaces/{table.namespace}"))
     assert list(server.data.rglob(file_name))
     lake.s3tables.delete_table_bucket(tableBucketARN=lake.arn)

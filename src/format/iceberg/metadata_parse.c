@@ -122,6 +122,17 @@ static status read_member(parser *p, error *err) {
     return OK;
 }
 
+static void number_partition_fields(const json_t *specs) {
+    for (size_t s = 0; s < json_array_size(specs); s++) {
+        const json_t *fields = doc_get(json_array_get(specs, s), "fields");
+        for (size_t i = 0; i < json_array_size(fields); i++) {
+            json_t *item = json_array_get(fields, i);
+            if (json_is_object(item) && !doc_get(item, "field-id"))
+                doc_set_int(item, "field-id", FIRST_PARTITION_FIELD_ID + (int64_t)i);
+        }
+    }
+}
+
 // V1 may have one schema and one spec in the place of lists, no sort orders and no UUID.
 static void complete_v1(json_t *head) {
     json_t *only_schema = doc_get(head, "schema");
@@ -136,6 +147,7 @@ static void complete_v1(json_t *head) {
         doc_set(head, "partition-specs", json_pack("[{si sO}]", "spec-id", 0, "fields", only_spec));
         doc_set_int(head, "default-spec-id", 0);
     }
+    number_partition_fields(doc_get(head, "partition-specs"));
     if (!doc_get(head, "sort-orders")) {
         doc_set(head, "sort-orders", json_pack("[{si s[]}]", "order-id", 0, "fields"));
         doc_set_int(head, "default-sort-order-id", 0);
