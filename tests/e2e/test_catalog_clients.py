@@ -18,8 +18,11 @@ from pyiceberg.exceptions import (
 from pyiceberg.transforms import BucketTransform, IdentityTransform
 from pyiceberg.types import LongType, StringType
 
+from support.channels import Pipeline
+from support.errors import refused
 from support.iceberg import Warehouse
 from support.paths import ROOT
+from support.server import eventually
 
 SCHEMA = pa.schema([("id", pa.int32())])
 
@@ -119,6 +122,7 @@ def test_branches_tags_time_travel_rollback_and_expiry(catalog, name):
     assert table.snapshot_by_id(second) is None
 
 
+@pytest.mark.filterwarnings("ignore:No preferred file implementation")  # For the warehouse's ARN.
 def test_a_staged_create_appears_with_its_rows(catalog, name):
     with catalog.create_table_transaction(name, SCHEMA) as transaction:
         transaction.append(rows(1, 2))
@@ -183,3 +187,40 @@ def test_strict_mode_serves_clients_that_bring_their_own_keys(strict_server):
     with pytest.raises(BadRequestError, match="purge enabled"):
         catalog.drop_table(name)
     catalog.purge_table(name)
+
+
+def test_a_channels_table_is_closed_to_others_until_the_channel_is_deleted(server):
+    pipeline = Pipeline(server).to_table()
+    tables = server.client("s3tables")
+    key = {"tableBucketARN": pipeline.warehouse, "namespace": "app", "name": "events"}
+    described = tables.get_table(**key)
+    assert described["managedByService"] == "kinesis.amazonaws.com"
+    tags = tables.list_tags_for_resource(resourceArn=described["tableARN"])["tags"]
+    assert tags == {"TableName": "events"}
+
+    def add_column():
+        pipeline.table().update_schema().add_column("extra", StringType()).commit()
+
+    message = "Updates to service managed tables are not allowed"
+    version = {name: described[name] for name in ("versionToken", "metadataLocation")}
+    for call, more in [
+        (tables.rename_table, {"newName": "other"}),
+        (tables.update_table_metadata_location, version),
+        (tables.delete_table, {}),
+    ]:
+        with refused("BadRequestException", message):
+            call(**key, **more)
+    for change in (
+        add_column,
+        lambda: pipeline.catalog.rename_table("app.events", "app.other"),
+        lambda: pipeline.catalog.drop_table("app.events"),
+    ):
+        with pytest.raises(BadRequestError, match=message):
+            change()
+    with pytest.raises(OSError, match="managed by kinesis"):
+        pipeline.table().io.new_output(f"{described['warehouseLocation']}/x").create().close()
+
+    pipeline.kinesis.delete_channel(ChannelARN=pipeline.channel["ChannelARN"])
+    eventually(lambda: "managedByService" not in tables.get_table(**key))
+    add_column()
+    tables.delete_table(**key)

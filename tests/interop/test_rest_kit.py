@@ -36,7 +36,7 @@ def run_kit(suite, lake, folder):
     for case in ElementTree.parse(folder / "TEST-junit-jupiter.xml").iter("testcase"):
         problems = [*case.iter("failure"), *case.iter("error")]
         outcome = "passed" if case.find("skipped") is None else "skipped"
-        outcomes[case.get("name")] = problems[0].text if problems else outcome
+        outcomes[case.get("name").partition("(")[0]] = problems[0].text if problems else outcome
     return outcomes
 
 

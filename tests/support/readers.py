@@ -39,11 +39,14 @@ def duckdb_with_iceberg():
 
 
 def duckdb_catalog(server, warehouse, region=REGION):
-    """A DuckDB connection with the table bucket attached as `lake`."""
+    """A DuckDB connection with the table bucket attached as `lake`.
+
+    The secret's own endpoint serves nothing, so only the catalog's settings reach the files.
+    """
     connection = duckdb_with_iceberg()
     connection.execute(
         f"CREATE SECRET (TYPE s3, KEY_ID '{KEY_ID}', SECRET '{SECRET}', REGION '{region}',"
-        f" ENDPOINT '127.0.0.1:{server.port}', URL_STYLE 'path', USE_SSL false)"
+        f" ENDPOINT '127.0.0.1:{server.port}/unused', URL_STYLE 'path', USE_SSL false)"
     )
     connection.execute(
         f"ATTACH '{warehouse}' AS lake (TYPE iceberg, ENDPOINT '{server.url}/iceberg',"

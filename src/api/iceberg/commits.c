@@ -2,12 +2,14 @@
 #include "api/iceberg/operations.h"
 #include "format/iceberg/metadata_update.h"
 
+enum { COMMIT_MAX_ITEMS = 20000 };
+
 static const shape any_object = {.type = SHAPE_ANY};
 
 const shape rest_commit_input[] = {
     {"identifier", SHAPE_STRUCT, .members = identifier_members},
-    {"requirements", SHAPE_LIST, .item = &any_object},
-    {"updates", SHAPE_LIST, .required = true, .item = &any_object},
+    {"requirements", SHAPE_LIST, .max = COMMIT_MAX_ITEMS, .item = &any_object},
+    {"updates", SHAPE_LIST, .required = true, .max = COMMIT_MAX_ITEMS, .item = &any_object},
     {0},
 };
 

@@ -137,6 +137,7 @@ static const api_error_name error_names[] = {
     {ST_NOT_FOUND, "NoSuchView", 404, "NoSuchViewException"},
     {ST_INVALID, "Serialization", 400, "BadRequestException"},
     {ST_INVALID, "Validation", 400, "BadRequestException"},
+    {ST_INVALID, "RepeatedDialect", 400, "IllegalArgumentException"},
     {ST_INVALID, "ContradictoryProperties", 422, "UnprocessableEntityException"},
 
     // S3 Tables' own, for --strict-aws.

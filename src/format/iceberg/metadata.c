@@ -6,6 +6,7 @@
 
 #include <inttypes.h>
 
+enum { REFS_MAX = 10000 };
 enum { PARSE_SLACK_BYTES = 64 << 10 }; // For an entry of a log, which is parsed beside the head.
 
 static status index_schemas(table_metadata *m, arena *mem, error *err) {
@@ -63,6 +64,8 @@ static status index_orders(table_metadata *m, arena *mem, error *err) {
 static status index_refs(table_metadata *m, arena *mem, error *err) {
     json_t *refs;
     TRY(doc_need_object(m->head, "refs", &refs, err));
+    if (json_object_size(refs) > REFS_MAX)
+        return fail(err, ST_LIMIT, "a table has at most %d branches and tags", REFS_MAX);
     const char *name;
     json_t *given;
     json_object_foreach (refs, name, given) {

@@ -12,7 +12,19 @@ typedef struct {
 static const child_keys list_keys[] = {{"element", "element-id", "element-required"}};
 static const child_keys map_keys[] = {{"key", "key-id"}, {"value", "value-id", "value-required"}};
 
-static status read_type(const json_t *from, int depth, arena *mem, field *into, error *err);
+// Every field stores its whole path, so long names above many fields would multiply.
+enum { PATH_MAX_BYTES = 1024 };
+
+typedef struct {
+    int depth;
+    size_t path_bytes;
+} place;
+
+static place inside(place at, const field *f) {
+    return (place){at.depth + 1, at.path_bytes + (at.depth > 0) + strlen(f->name)};
+}
+
+static status read_type(const json_t *from, place at, arena *mem, field *into, error *err);
 
 static status read_required(const json_t *from, const char *key, bool *out, error *err) {
     const json_t *value = doc_get(from, key);
@@ -38,17 +50,17 @@ static status read_default(const json_t *from, const char *key, const field *f, 
     return OK;
 }
 
-static status read_field_details(const json_t *from, int depth, arena *mem, field *f, error *err) {
+static status read_field_details(const json_t *from, place at, arena *mem, field *f, error *err) {
     TRY(member_id(from, "id", &f->id, err));
     TRY(read_required(from, "required", &f->required, err));
     TRY(optional_text(from, "doc", &f->doc, err));
     f->doc = arena_copy_text(mem, f->doc);
-    TRY(read_type(doc_get(from, "type"), depth + 1, mem, f, err));
+    TRY(read_type(doc_get(from, "type"), inside(at, f), mem, f, err));
     TRY(read_default(from, "initial-default", f, mem, &f->initial_default, err));
     return read_default(from, "write-default", f, mem, &f->write_default, err);
 }
 
-static status read_struct(const json_t *from, int depth, arena *mem, field *into, error *err) {
+static status read_struct(const json_t *from, place at, arena *mem, field *into, error *err) {
     json_t *fields;
     TRY(doc_need_array(from, "fields", &fields, err));
     if (json_array_size(fields) > SCHEMA_MAX_LEAVES)
@@ -61,13 +73,13 @@ static status read_struct(const json_t *from, int depth, arena *mem, field *into
         field *child = &into->children[i];
         TRY_IN(doc_need_text(given, "name", &child->name, err), err, "field %zu", i + 1);
         child->name = arena_copy_text(mem, child->name);
-        TRY_IN(read_field_details(given, depth, mem, child, err), err, "field %s", child->name);
+        TRY_IN(read_field_details(given, at, mem, child, err), err, "field %.40s", child->name);
     }
     return OK;
 }
 
-static status read_collection(const json_t *from, type_kind kind, int depth, arena *mem,
-                              field *into, error *err) {
+static status read_collection(const json_t *from, type_kind kind, place at, arena *mem, field *into,
+                              error *err) {
     const child_keys *keys = kind == TYPE_LIST ? list_keys : map_keys;
     into->type.kind = kind;
     into->child_count = kind == TYPE_LIST ? COUNT_OF(list_keys) : COUNT_OF(map_keys);
@@ -78,12 +90,14 @@ static status read_collection(const json_t *from, type_kind kind, int depth, are
         TRY(member_id(from, keys[i].id_key, &child->id, err));
         if (keys[i].required_key)
             TRY(read_required(from, keys[i].required_key, &child->required, err));
-        TRY(read_type(doc_get(from, keys[i].name), depth + 1, mem, child, err));
+        TRY(read_type(doc_get(from, keys[i].name), inside(at, child), mem, child, err));
     }
     return OK;
 }
 
-static status read_type(const json_t *from, int depth, arena *mem, field *into, error *err) {
+static status read_type(const json_t *from, place at, arena *mem, field *into, error *err) {
+    if (at.path_bytes > PATH_MAX_BYTES)
+        return fail(err, ST_LIMIT, "its full name is longer than %d bytes", PATH_MAX_BYTES);
     const char *name = json_string_value(from);
     if (text_equal(name, "variant")) {
         into->type.kind = TYPE_VARIANT;
@@ -91,15 +105,15 @@ static status read_type(const json_t *from, int depth, arena *mem, field *into, 
     }
     if (name)
         return type_parse(name, mem, &into->type, err);
-    if (depth > SCHEMA_MAX_DEPTH)
+    if (at.depth > SCHEMA_MAX_DEPTH)
         return fail(err, ST_LIMIT, "the schema nests more than %d deep", SCHEMA_MAX_DEPTH);
     name = doc_text(from, "type");
     if (text_equal(name, "struct"))
-        return read_struct(from, depth, mem, into, err);
+        return read_struct(from, at, mem, into, err);
     if (text_equal(name, "list"))
-        return read_collection(from, TYPE_LIST, depth, mem, into, err);
+        return read_collection(from, TYPE_LIST, at, mem, into, err);
     if (text_equal(name, "map"))
-        return read_collection(from, TYPE_MAP, depth, mem, into, err);
+        return read_collection(from, TYPE_MAP, at, mem, into, err);
     return fail(err, ST_INVALID, "a type must be a primitive's name, a struct, a list or a map");
 }
 
@@ -133,7 +147,7 @@ status schema_from_json(const json_t *from, arena *mem, const schema **out, erro
         return fail(err, ST_INVALID, "a schema must be an object whose \"type\" is \"struct\"");
     schema *s = ARENA_NEW(mem, schema);
     TRY(optional_id(from, "schema-id", &s->id, err));
-    TRY(read_struct(from, 0, mem, &s->root, err));
+    TRY(read_struct(from, (place){0}, mem, &s->root, err));
     TRY(schema_finish(s, mem, err));
     TRY(read_identifiers(from, mem, s, err));
     *out = s;

@@ -40,7 +40,8 @@ static status check_representation(const json_t *version, const json_t *represen
     TRY(doc_need_text(representation, "sql", &text, err));
     TRY(doc_need_text(representation, "dialect", &text, err));
     if (count_dialect(version, text) > 1)
-        return fail(err, ST_INVALID, "Cannot add multiple queries for dialect %s", text);
+        return fail_as(err, ST_INVALID, "RepeatedDialect",
+                       "Cannot add multiple queries for dialect %s", text);
     return OK;
 }
 

@@ -1,7 +1,8 @@
 /* view_metadata.h: an Iceberg view's metadata file, format version 1. It is small, so it stays
  * JSON.
  *
- * Failure   As for tables: see metadata.h and metadata_update.h.
+ * Failure   As for tables: see metadata.h and metadata_update.h. Two queries in one dialect are
+ *           ST_INVALID, of kind "RepeatedDialect".
  * Memory    Results are held by `mem`, and are not to be changed.
  * Threads   Any.
  */
