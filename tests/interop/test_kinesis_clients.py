@@ -6,7 +6,8 @@ import subprocess
 
 import pytest
 
-from support.paths import ROOT, TOOLS, install_pinned
+from support.interop import jars
+from support.paths import ROOT, install_pinned
 from support.server import eventually, unique
 from support.streams import HASH_KEYS, make_stream, read_stream, shard_id
 
@@ -16,8 +17,7 @@ IN_ORDER = {f"key{key}": list(range(33)) for key in range(10)}
 
 @pytest.fixture(scope="module")
 def java():
-    subprocess.run([ROOT / "scripts" / "install-interop", "kinesis_java"], check=True)
-    return ["java", "-XX:TieredStopAtLevel=1", "-cp", TOOLS / "jars" / "kinesis_java" / "*"]
+    return ["java", "-XX:TieredStopAtLevel=1", "-cp", os.pathsep.join(jars("kinesis_java"))]
 
 
 @pytest.fixture(scope="module")
