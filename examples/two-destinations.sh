@@ -83,7 +83,7 @@ echo "Rows in the table: $("$calve" scan example-tables.app.events | wc -l)"
 echo "Records in the bucket: $(cat "$work"/bucket/data/*/*/*/*/*.gz | gzip -d | wc -l)"
 echo "Bytes in the bucket: $(cat "$work"/bucket/data/*/*/*/*/*.gz | wc -c)"
 member() {
-    local rest=${2#*\"$1\":\"}
+    local rest=${2#*\""$1"\":\"}
     echo "${rest%%\"*}"
 }
 while read -r letter; do

@@ -124,5 +124,12 @@ static void close_round(delivery_round *r) {
     record_unpacker_release(&state->unpacker);
 }
 
-const destination bucket_destination = {admit, prepare, open_round, begin,
-                                        add,   commit,  close_round};
+const destination bucket_destination = {
+    .admit = admit,
+    .prepare = prepare,
+    .open = open_round,
+    .begin = begin,
+    .add = add,
+    .commit = commit,
+    .close = close_round,
+};

@@ -1,11 +1,16 @@
 #include "delivery/round.h"
 
+#include "base/bytes.h"
 #include "base/memory.h"
 #include "delivery/dead_letters.h"
 
-#define RUN_BYTES MIB
+// A round can end only between runs. They start small, in case every row is a partition of its own.
+#define FIRST_RUN_BYTES (32 * KIB)
+#define MAX_RUN_BYTES MIB
 // A backlog goes in rounds of about a second each, so that other channels get their turns.
 #define ROUND_BYTES (256 * MIB)
+
+enum { MAX_RUNS = 1024 }; // For records that are nearly empty.
 
 static status publish(delivery_round *r, const position *committed, error *err) {
     VEC_EACH (entry, &committed->outbox) {
@@ -35,13 +40,16 @@ void round_before_large(void *round) {
 }
 
 static status take_run(delivery_round *r, source_run run, error *err) {
-    void (*add)(delivery_round *) = destination_of(&r->channel)->add;
+    const destination *to = destination_of(&r->channel);
     VEC_EACH (record, &run) {
         r->record = record;
         r->tally.read_bytes += record->data.len;
-        add(r);
+        to->add(r);
         TRY(r->trouble);
     }
+    if (to->end_run)
+        to->end_run(r);
+    TRY(r->trouble);
     if (atomic_load(r->is_cancelled))
         return fail(err, ST_CANCELLED, "the channel is stopping");
     return OK;
@@ -63,18 +71,19 @@ static status deliver(delivery_round *r, error *err) {
     TRY(settle(r, err));
     TRY(source_open_reader(r->source, r->start.place, &r->reader, err));
     source_run run;
-    TRY(source_read_run(r->reader, RUN_BYTES, &run, err));
+    size_t run_bytes = FIRST_RUN_BYTES;
+    TRY(source_read_run(r->reader, run_bytes, &run, err));
     if (!run.len)
         return OK;
 
     r->oldest_ms = run.items[0].arrival_ms;
     TRY(destination_of(&r->channel)->begin(r, err));
-    // Counting runs rather than payloads also bounds a round of empty records.
     for (size_t run_count = 1; run.len; run_count++) {
         TRY(take_run(r, run, err));
-        if (r->is_full || r->tally.read_bytes >= ROUND_BYTES || run_count * RUN_BYTES >= GIB)
+        if (r->is_full || r->tally.read_bytes >= ROUND_BYTES || run_count == MAX_RUNS)
             break;
-        TRY(source_read_run(r->reader, RUN_BYTES, &run, err));
+        run_bytes = MIN(2 * run_bytes, MAX_RUN_BYTES);
+        TRY(source_read_run(r->reader, run_bytes, &run, err));
     }
     return commit(r, err);
 }

@@ -84,9 +84,10 @@ typedef struct {
     // Makes the destination ready. It is repeated if the server stops before the channel is ACTIVE.
     status (*prepare)(const delivery_dependencies *uses, channel *c, arena *mem, error *err);
 
-    status (*open)(delivery_round *r, error *err);   // Sets r->start.
-    status (*begin)(delivery_round *r, error *err);  // Only if there are records.
-    void (*add)(delivery_round *r);                  // Takes r->record; may set r->trouble.
+    status (*open)(delivery_round *r, error *err);  // Sets r->start.
+    status (*begin)(delivery_round *r, error *err); // Only if there are records.
+    void (*add)(delivery_round *r);                 // Takes r->record; may set r->trouble.
+    void (*end_run)(delivery_round *r); // May set r->is_full or r->trouble. May be null.
     status (*commit)(delivery_round *r, error *err); // Stores r->end, which it may add to.
     void (*close)(delivery_round *r);                // Called even if `open` failed.
 } destination;

@@ -88,7 +88,6 @@ static void drain_rows(void *context) {
         r->trouble = table_writer_write(state->writer, &state->rows, r->err);
     r->tally.good_rows += state->rows.row_count;
     batch_clear(&state->rows);
-    r->is_full = table_writer_partition_count(state->writer) >= MAX_PARTITIONS;
 }
 
 static status begin(delivery_round *r, error *err) {
@@ -162,6 +161,13 @@ static void add(delivery_round *r) {
         shredder_add_record(state->shredder, r->record->data, &state->output);
 }
 
+static void end_run(delivery_round *r) {
+    table_round *state = r->destination_state;
+    shredder_flush(state->shredder);
+    drain_rows(r);
+    r->is_full = table_writer_partition_count(state->writer) >= MAX_PARTITIONS;
+}
+
 static void count_unknown_key(void *context, slice path, uint64_t count) {
     json_object_setn_new(context, path.len ? (const char *)path.ptr : "", path.len,
                          json_integer((json_int_t)count));
@@ -169,9 +175,6 @@ static void count_unknown_key(void *context, slice path, uint64_t count) {
 
 static status finish_files(delivery_round *r, data_file_vec *files, error *err) {
     table_round *state = r->destination_state;
-    shredder_flush(state->shredder);
-    drain_rows(r);
-    TRY(r->trouble);
     r->tally.unknown_keys = doc_keep(&r->mem, json_object());
     shredder_take_unknown_keys(state->shredder, count_unknown_key, r->tally.unknown_keys);
     TRY(table_writer_finish(state->writer, &r->mem, files, err));
@@ -210,5 +213,13 @@ static void close_round(delivery_round *r) {
     vec_release(&state->parts);
 }
 
-const destination table_destination = {table_admit, table_prepare, open_round, begin,
-                                       add,         commit,        close_round};
+const destination table_destination = {
+    .admit = table_admit,
+    .prepare = table_prepare,
+    .open = open_round,
+    .begin = begin,
+    .add = add,
+    .end_run = end_run,
+    .commit = commit,
+    .close = close_round,
+};

@@ -58,3 +58,12 @@ def test_records_that_unpack_to_the_limit(start_server):
     progress = pipeline.progress()
     assert (progress["deliveredRows"], progress["deadLetters"]) == (60_007, 2)
     assert server.peak_memory_bytes() < 256 * MIB
+
+
+def test_a_partition_for_every_row_is_spread_over_commits(start_server):
+    pipeline = Pipeline(start_server()).to_table([("IDENTITY", "id")], freshness=900)
+    pipeline.put([event(number) for number in range(3000)])
+    pipeline.flush()
+    added = [int(snapshot.summary["added-data-files"]) for snapshot in pipeline.table().snapshots()]
+    assert sum(added) == 3000
+    assert max(added) <= 2000
