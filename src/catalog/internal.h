@@ -82,4 +82,4 @@ void warn_about_schema(const catalog_service *catalog, const entry_version *vers
 
 // Empties the warehouses of entries that are purging: see purge.c.
 void purge_soon(catalog_service *catalog, const char *warehouse);
-int64_t purge_sweep(void *catalog);
+int64_t purge_sweep(void *argument); // A ticker's job. The argument is the catalog.

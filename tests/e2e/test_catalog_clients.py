@@ -22,6 +22,7 @@ from support.channels import Pipeline
 from support.errors import refused
 from support.iceberg import Warehouse
 from support.paths import ROOT
+from support.readers import duckdb_catalog, rest_catalog
 from support.server import eventually
 
 SCHEMA = pa.schema([("id", pa.int32())])
@@ -224,3 +225,10 @@ def test_a_channels_table_is_closed_to_others_until_the_channel_is_deleted(serve
     eventually(lambda: "managedByService" not in tables.get_table(**key))
     add_column()
     tables.delete_table(**key)
+
+
+def test_the_warehouse_may_be_a_buckets_name(lake, name):
+    catalog = rest_catalog(lake.server, lake.name, lake.region)
+    catalog.create_table(name, SCHEMA).append(rows(1))
+    duck = duckdb_catalog(lake.server, lake.name, lake.region)
+    assert duck.sql(f"FROM lake.{name}").fetchall() == [(1,)]
