@@ -20,7 +20,13 @@ ROWS = [
 ROW_OF = {folder: number for number, row in enumerate(ROWS) for folder in row}
 
 # table/ is linked with no server and no database, so beyond formats it may see only interfaces.
-TABLE_MAY_INCLUDE = ("base/", "format/", "table/", "store/object/object_store.h")
+TABLE_MAY_INCLUDE = (
+    "base/",
+    "format/",
+    "table/",
+    "store/object/object_store.h",
+    "catalog/catalog_client.h",
+)
 
 
 def objection(folder: str, header: str) -> str | None:

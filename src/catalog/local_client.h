@@ -5,7 +5,7 @@
  */
 #pragma once
 #include "catalog/catalog.h"
-#include "table/catalog_client.h"
+#include "catalog/catalog_client.h"
 
 // Copies its arguments. Close it with catalog_client_close, before the catalog.
 catalog_client *local_client_open(catalog_service *catalog, const table_bucket *bucket,

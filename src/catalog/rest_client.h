@@ -7,8 +7,8 @@
  * Promise   A commit is sent again only when it is certain not to have happened.
  */
 #pragma once
+#include "catalog/catalog_client.h"
 #include "net/http/client.h"
-#include "table/catalog_client.h"
 
 typedef enum { CATALOG_AUTH_NONE, CATALOG_AUTH_SIGV4, CATALOG_AUTH_OAUTH2 } catalog_auth;
 

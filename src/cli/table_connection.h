@@ -6,8 +6,8 @@
  * Memory    The client lasts as long as the invocation.
  */
 #pragma once
+#include "catalog/catalog_client.h"
 #include "cli/server_connection.h"
-#include "table/catalog_client.h"
 
 extern const flag catalog_flags[];
 

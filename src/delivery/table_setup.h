@@ -1,8 +1,8 @@
 /* table_setup.h: finding and making a channel's table. See `destination` in round.h. */
 #pragma once
 #include "catalog/catalog.h"
+#include "catalog/catalog_client.h"
 #include "delivery/delivery.h"
-#include "table/catalog_client.h"
 
 MUST_USE status table_admit(const delivery_dependencies *uses, channel *c, arena *mem, error *err);
 MUST_USE status table_prepare(const delivery_dependencies *uses, channel *c, arena *mem,

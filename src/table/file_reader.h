@@ -5,9 +5,9 @@
  * Threads   One at a time.
  */
 #pragma once
+#include "catalog/catalog_client.h"
 #include "format/iceberg/data_file.h"
 #include "format/parquet/reader.h"
-#include "table/catalog_client.h"
 
 typedef struct {
     parquet_reader *parquet; // Gives the rows.

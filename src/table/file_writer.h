@@ -3,9 +3,9 @@
  * Threads   One at a time for each writer.
  */
 #pragma once
+#include "catalog/catalog_client.h"
 #include "format/iceberg/data_file.h"
 #include "format/parquet/writer.h"
-#include "table/catalog_client.h"
 
 // How much a manifest says about one column.
 typedef struct {

@@ -7,8 +7,8 @@
  *           outlives the plan.
  */
 #pragma once
+#include "catalog/catalog_client.h"
 #include "format/iceberg/manifest.h"
-#include "table/catalog_client.h"
 
 typedef VEC(const manifest_entry *) delete_vec;
 

@@ -5,8 +5,8 @@
  * Threads   Any; one at a time for each manifest_input.
  */
 #pragma once
+#include "catalog/catalog_client.h"
 #include "format/iceberg/manifest.h"
-#include "table/catalog_client.h"
 
 // ST_UNSUPPORTED for a table that Calve can only read.
 MUST_USE status storage_check_writable(const table_metadata *m, error *err);

@@ -10,9 +10,9 @@
  */
 #pragma once
 #include "base/runtime.h"
+#include "catalog/catalog_client.h"
 #include "format/column/batch.h"
 #include "format/iceberg/data_file.h"
-#include "table/catalog_client.h"
 
 // Zeroed options suit an append. The codec and the metrics follow the table's properties.
 typedef struct {

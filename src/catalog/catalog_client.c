@@ -1,4 +1,4 @@
-#include "table/catalog_client.h"
+#include "catalog/catalog_client.h"
 
 json_t *table_definition_to_json(const table_definition *definition) {
     json_t *request = json_object();
