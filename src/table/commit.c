@@ -33,6 +33,10 @@ int64_t snapshot_id_new(void) {
     return (int64_t)(random_u64() >> 1) | 1;
 }
 
+static int64_t head_of(const table_metadata *m) {
+    return m->current_snapshot ? m->current_snapshot->id : NO_SNAPSHOT;
+}
+
 static status check_still_fits(const committer *c, error *err) {
     const table_metadata *m = c->current.metadata;
     const commit_request *request = c->request;
@@ -61,7 +65,7 @@ static snapshot start_snapshot(const committer *c, const schema *next, arena *me
     int64_t now_ms = clock_now_ms(&c->rt->clock);
     return (snapshot){
         .id = c->snapshot_id,
-        .parent_id = parent ? parent->id : NO_SNAPSHOT,
+        .parent_id = head_of(m),
         .sequence_number = amount_add(m->last_sequence_number, 1),
         .timestamp_ms = MAX(now_ms, not_before_ms),
         .manifest_list =
@@ -159,7 +163,6 @@ static status prepare(committer *c, arena *mem, table_change *out, error *err) {
 static status attempt(committer *c, bool *landed, error *err) {
     SCOPED(arena_release) arena mem = {0};
     table_change change;
-    TRY(check_still_fits(c, err));
     status prepared = prepare(c, &mem, &change, err);
     if (prepared.code == ST_UNKNOWN_OUTCOME) // Only that of a file, which nothing refers to.
         return (status){ST_UNAVAILABLE};
@@ -206,15 +209,35 @@ static void pause_after(int lost_count) {
     sleep_ms((int64_t)(random_u64() % longest_ms));
 }
 
+// Stale metadata does not always show as a conflict: its manifests may have been cleaned up, and
+// some catalogs call a sequence number that another branch has taken invalid. Such a failure stands
+// only if the table has not moved on.
+static status reconsider(committer *c, status failure, bool *landed) {
+    if (failure.code != ST_NOT_FOUND && failure.code != ST_INVALID)
+        return failure;
+    int64_t tried_sequence_number = c->current.metadata->last_sequence_number;
+    int64_t tried_head = head_of(c->current.metadata);
+    error unused;
+    if (failed(reload(c, landed, &unused)))
+        return failure;
+    const table_metadata *m = c->current.metadata;
+    if (m->last_sequence_number == tried_sequence_number && head_of(m) == tried_head && !*landed)
+        return failure;
+    return OK;
+}
+
 static status run_attempts(committer *c, error *err) {
     int max_attempts = c->request->max_attempts > 0 ? c->request->max_attempts : USUAL_ATTEMPTS;
     bool landed = metadata_find_snapshot(c->base, c->snapshot_id) != NULL;
     for (int count = 1; count <= max_attempts && !landed; count++) {
-        TRY(attempt(c, &landed, err));
-        if (landed)
-            break;
-        pause_after(count);
-        TRY(reload(c, &landed, err));
+        TRY(check_still_fits(c, err));
+        status result = attempt(c, &landed, err);
+        if (failed(result)) {
+            TRY(reconsider(c, result, &landed));
+        } else if (!landed) {
+            pause_after(count);
+            TRY(reload(c, &landed, err));
+        }
     }
     if (landed)
         return OK;

@@ -4,6 +4,13 @@
 
 #include <inttypes.h>
 
+// Numbers may differ in width. Only broken metadata gives one column unrelated types.
+static bool can_fill(const field *wanted, data_type stored) {
+    if (type_holds_bytes(wanted->type.kind) || type_holds_bytes(stored.kind))
+        return type_equal(wanted->type, stored);
+    return stored.kind != TYPE_UNKNOWN;
+}
+
 static status add_partition_constants(const table_metadata *m, const data_file *f, arena *mem,
                                       parquet_read_options *options, error *err) {
     const partition_type *type = NULL;
@@ -12,11 +19,7 @@ static status add_partition_constants(const table_metadata *m, const data_file *
     for (size_t i = 0; i < type->spec->field_count; i++) {
         const partition_field *by = &type->spec->fields[i];
         const field *wanted = schema_find_id(options->schema, by->source_id);
-        // Only metadata that breaks the rules of evolution gives one column unrelated types.
-        bool fits = wanted && type_holds_bytes(wanted->type.kind)
-                        ? type_equal(wanted->type, type->types[i])
-                        : wanted && type->types[i].kind != TYPE_UNKNOWN;
-        if (by->transform.kind == TRANSFORM_IDENTITY && fits)
+        if (by->transform.kind == TRANSFORM_IDENTITY && wanted && can_fill(wanted, type->types[i]))
             constants[options->constant_count++] =
                 (parquet_constant){by->source_id, f->partition[i]};
     }

@@ -70,6 +70,27 @@ static void a_lost_race_is_retried_if_the_precondition_holds(void **state) {
     assert_string_equal(memory_table_rows(t), "{'id':1}\n{'id':2}\n");
 }
 
+static void a_base_whose_files_are_gone_is_only_stale(void **state) {
+    (void)state;
+    error err;
+    TABLE(t, 2);
+    memory_table_append(t, "{'id':1}");
+    loaded_table stale = t->now;
+    memory_table_append(t, "{'id':2}");
+    object_name list;
+    assert_ok(
+        object_name_parse(stale.metadata->current_snapshot->manifest_list, &t->mem, &list, &err));
+    assert_ok(object_delete(&t->store, list, &err));
+    assert_ok(memory_table_commit(t, &stale, &(commit_request){0}, &err));
+    assert_string_equal(memory_table_rows(t), "{'id':1}\n{'id':2}\n");
+
+    assert_ok(
+        object_name_parse(t->now.metadata->current_snapshot->manifest_list, &t->mem, &list, &err));
+    assert_ok(object_delete(&t->store, list, &err));
+    assert_fails(memory_table_commit(t, &stale, &(commit_request){0}, &err), ST_NOT_FOUND,
+                 list.key);
+}
+
 static void another_schema_or_table_stops_it(void **state) {
     (void)state;
     error err;
@@ -278,6 +299,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(properties_and_rows_land_together),
         cmocka_unit_test(a_lost_race_is_retried_if_the_precondition_holds),
+        cmocka_unit_test(a_base_whose_files_are_gone_is_only_stale),
         cmocka_unit_test(another_schema_or_table_stops_it),
         cmocka_unit_test(an_unanswered_commit_lands_once),
         cmocka_unit_test(what_cannot_be_known_stays_unknown),
