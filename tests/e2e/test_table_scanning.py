@@ -22,7 +22,7 @@ from support.iceberg_files import (
     write_avro,
     write_bytes,
 )
-from support.table_tool import Refused, Warehouse
+from support.table_tool import Refused, Tables
 
 SCHEMA = Schema(NestedField(1, "id", IntegerType()), NestedField(2, "kind", StringType()))
 BY_KIND = PartitionSpec(PartitionField(2, 1000, IdentityTransform(), "kind"))
@@ -32,7 +32,7 @@ LINEAGE = ("--columns", "id,_row_id,_last_updated_sequence_number")
 
 @pytest.fixture(scope="module")
 def warehouse(server):
-    return Warehouse(server)
+    return Tables(server)
 
 
 def rows(ids, kind="a"):
@@ -49,7 +49,7 @@ def ids_in(warehouse):
 
 
 @pytest.mark.parametrize("version", ["1", "2"])
-@pytest.mark.parametrize("codec", ["null", "gzip", "zstd"])  # Spark covers snappy.
+@pytest.mark.parametrize("codec", ["null", "gzip", "zstd"])  # Snappy needs Java.
 def test_every_version_and_codec_is_read(warehouse, version, codec):
     properties = {"format-version": version, "write.avro.compression-codec": codec}
     table = warehouse.create(SCHEMA, BY_KIND, properties=properties)
@@ -71,7 +71,7 @@ def test_a_snapshot_with_inline_manifests_is_read_and_built_upon(warehouse, ids_
     metadata["last-sequence-number"] = 0
     location = f"{table.location()}/metadata/inline.metadata.json"
     write_bytes(table, location, json.dumps(metadata).encode())
-    s3tables = warehouse.server.client("s3tables")
+    s3tables = warehouse.s3tables
     named = {"tableBucketARN": warehouse.arn, "namespace": "db", "name": table.name()[1]}
     token = s3tables.get_table(**named)["versionToken"]
     s3tables.update_table_metadata_location(**named, versionToken=token, metadataLocation=location)
@@ -202,6 +202,28 @@ def test_a_rewrite_gives_way_to_deletes(warehouse, ids_in, kind):
     with pytest.raises(Refused, match="deletes of .* changed"), warehouse.rewriting(table):
         commit_deletes(table, deletes[kind]())
     assert ids_in(table) == [2]
+
+
+def test_a_rewrite_moves_no_row_into_the_reach_of_deletes(warehouse, ids_in):
+    table = warehouse.create(SCHEMA)
+    table.append(rows([1]))
+    table.update_spec().add_identity("kind").commit()
+    with pytest.raises(Refused, match="arrived while"), warehouse.rewriting(table):
+        table.append(rows([1, 2]))
+        commit_deletes(table, equality_deletes(table, data_files(table)[1], id=[1]))
+    assert ids_in(table) == [1, 2]
+
+
+def test_a_rewrite_gives_way_to_new_row_ids(warehouse):
+    table = warehouse.create(SCHEMA)
+    table.append(rows([1]))
+    upgrade = {"action": "upgrade-format-version", "format-version": 3}
+    with pytest.raises(Refused, match="given row ids"), warehouse.rewriting(table):
+        path = f"/namespaces/db/tables/{table.name()[1]}"
+        assert (
+            warehouse.rest("POST", path, {"requirements": [], "updates": [upgrade]}).status == 200
+        )
+        warehouse.append(table, rows([2]))
 
 
 def test_a_rewrite_keeps_what_came_meanwhile(warehouse, ids_in):

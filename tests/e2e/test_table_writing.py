@@ -36,7 +36,7 @@ from pyiceberg.types import (
 )
 
 from support.iceberg_files import data_files, read_avro, read_bytes
-from support.table_tool import Warehouse
+from support.table_tool import Tables
 
 LETTERS = "ab\x7fé\ud7ff🧊\U0010ffff"
 COLUMNS = {
@@ -68,7 +68,7 @@ NUMBERS = Schema(NestedField(1, "id", LongType(), required=True))
 
 @pytest.fixture(scope="module")
 def warehouse(server):
-    return Warehouse(server)
+    return Tables(server)
 
 
 def random_rows(rng, ids, variety=5):

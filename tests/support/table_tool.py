@@ -9,8 +9,8 @@ from contextlib import contextmanager
 import pyarrow.parquet as pq
 from pyiceberg.partitioning import UNPARTITIONED_PARTITION_SPEC
 
+from support.iceberg import Warehouse
 from support.paths import driver
-from support.readers import rest_catalog
 from support.server import unique
 
 REFUSED = 3
@@ -20,23 +20,19 @@ class Refused(Exception):
     pass
 
 
-class Warehouse:
-    """A new table bucket with the namespace `db`, for PyIceberg, `calve scan` and the driver."""
+class Tables(Warehouse):
+    """A warehouse with the namespace `db`, for PyIceberg, `calve scan` and the driver."""
 
-    def __init__(self, server):
-        self.server = server
-        self.bucket = unique()
-        self.arn = server.client("s3tables").create_table_bucket(name=self.bucket)["arn"]
-        self.catalog = rest_catalog(server, self.arn)
+    def __init__(self, server, arn=None):
+        super().__init__(server, arn)
+        self.catalog = self.pyiceberg()
         self.catalog.create_namespace("db")
 
     def create(self, schema, partition_spec=UNPARTITIONED_PARTITION_SPEC, **options):
         return self.catalog.create_table(("db", unique()), schema, None, partition_spec, **options)
 
     def scan(self, table, *flags, **options):
-        done = self.server.calve(
-            "scan", ".".join([self.bucket, *table.name()]), *flags, check=False
-        )
+        done = self.server.calve("scan", ".".join([self.name, *table.name()]), *flags, check=False)
         if done.returncode:
             raise Refused(done.stderr)
         return [json.loads(line, **options) for line in done.stdout.split("\n")[:-1]]
@@ -59,8 +55,7 @@ class Warehouse:
         self._finish(self._start(table, "rewrite"), table)
 
     def _start(self, table, *arguments):
-        uri = f"{self.server.url}/iceberg"
-        command = [driver("table_tool"), uri, self.bucket, *table.name(), *arguments]
+        command = [driver("table_tool"), self.uri, self.name, *table.name(), *arguments]
         pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
         return subprocess.Popen(command, env=os.environ | self.server.env(), text=True, **pipes)
 
