@@ -6,7 +6,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(CORE REQUIRED IMPORTED_TARGET
   jansson libcrypto libzstd snappy liblz4 zlib libdeflate libbrotlidec)
 pkg_check_modules(SERVER REQUIRED IMPORTED_TARGET
-  libuv libnghttp2 libssl libcurl libcbor expat sqlite3)
+  libuv libnghttp2 libssl libcurl expat sqlite3)
 
 # CRoaring ships no pkg-config file before version 0.3.
 find_library(ROARING_LIBRARY roaring REQUIRED)
