@@ -17,6 +17,8 @@ static void digests_match_published_values(void **state) {
         [DIGEST_MD5] = "25f9e794323b453885f5181f1b624d0b",
         [DIGEST_SHA1] = "f7c3bc1d808e04732adf679965ccc34ca7ae3441",
         [DIGEST_SHA256] = "15e2b0d3c33891ebb0f1ef609ec419420c20e320ce94c65fbc8c3312448eb225",
+        [DIGEST_SHA512] = ("d9e6762dd1c8eaf6d61b3c6192fc408d4d6d5f1176d0c29169bc24e71c3f274a"
+                           "d27fcd5811b313d681f7e55ec02d73d499c95455b6b5bb503acf574fba8ffe85"),
         [DIGEST_CRC32] = "cbf43926",
         [DIGEST_CRC32C] = "e3069283",
         [DIGEST_CRC64NVME] = "ae8b14860a799888",
