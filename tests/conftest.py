@@ -27,6 +27,11 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_make_parametrize_id(val, argname):
+    """Workers must agree on the tests' names, and bytes such as gzip's differ by the second."""
+    return argname if isinstance(val, bytes) else None
+
+
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
     """A server that a module's tests share; give resources unique names."""
