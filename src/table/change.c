@@ -1,5 +1,7 @@
 #include "table/change.h"
 
+#include "format/iceberg/name_mapping.h"
+
 static json_t *without_id(const schema *s, arena *mem) {
     json_t *json = doc_keep(mem, schema_to_json(s));
     json_object_del(json, "schema-id");
@@ -76,6 +78,17 @@ static void update_properties(json_t *updates, const json_t *properties) {
     }
 }
 
+// A mapping that cannot be read is left as it is: no schema could make it worse.
+static void update_name_mapping(json_t *updates, const table_metadata *m, const schema *next,
+                                arena *mem) {
+    const char *mapping = metadata_property(m, NAME_MAPPING_PROPERTY);
+    error ignored;
+    if (!mapping || failed(name_mapping_extend(mapping, next, mem, &mapping, &ignored)))
+        return;
+    json_t *set = doc_set_object(update(updates, "set-properties"), "updates");
+    doc_set_text(set, NAME_MAPPING_PROPERTY, mapping);
+}
+
 // The branch keeps its retention settings.
 static void update_main(json_t *updates, const table_metadata *m, int64_t snapshot_id) {
     const snapshot_ref *before = metadata_find_ref(m, MAIN_BRANCH);
@@ -93,8 +106,10 @@ table_change change_build(const table_metadata *m, const commit_request *request
     json_t *requirements = doc_keep(mem, json_array());
     json_t *updates = doc_keep(mem, json_array());
     require_unchanged(requirements, m);
-    if (next != m->schema)
+    if (next != m->schema) {
         update_schema(requirements, updates, m, next);
+        update_name_mapping(updates, m, next, mem);
+    }
     doc_set(update(updates, "add-snapshot"), "snapshot", snapshot_to_json(added, summary));
     update_main(updates, m, added->id);
     update_properties(updates, request->properties);

@@ -9,6 +9,11 @@
 
 enum { USUAL_ATTEMPTS = 20, FIRST_PAUSE_MS = 4, MAX_PAUSE_DOUBLINGS = 7 };
 
+typedef struct {
+    int64_t parent_id;
+    int64_t sequence_number;
+} unanswered_attempt;
+
 // One commit, through all of its attempts.
 typedef struct {
     const runtime *rt;
@@ -25,8 +30,8 @@ typedef struct {
     bool has_added_manifests;
     manifest_file_vec added_manifests; // Written once, for all attempts.
 
-    // The sequence number claimed by an attempt that got no answer and may still take effect, or 0.
-    int64_t in_doubt;
+    bool is_in_doubt; // An attempt got no answer, and may still take effect.
+    unanswered_attempt doubt;
 } committer;
 
 int64_t snapshot_id_new(void) {
@@ -173,21 +178,39 @@ static status attempt(committer *c, bool *landed, error *err) {
     *landed = succeeded(result);
     if (*landed)
         c->current = after;
-    if (result.code == ST_UNKNOWN_OUTCOME)
-        c->in_doubt = amount_add(c->current.metadata->last_sequence_number, 1);
+    if (result.code == ST_UNKNOWN_OUTCOME) {
+        const table_metadata *m = c->current.metadata;
+        c->is_in_doubt = true;
+        c->doubt = (unanswered_attempt){head_of(m), amount_add(m->last_sequence_number, 1)};
+    }
     return result.code == ST_CONFLICT || result.code == ST_UNKNOWN_OUTCOME ? OK : result;
 }
 
-// An unanswered attempt has lost for good once another snapshot has its sequence number. While none
-// has, the next attempt claims the same number, so at most one of them can win.
+static bool is_first_of_main(const table_metadata *m, const snapshot *candidate) {
+    const snapshot *s = m->current_snapshot;
+    for (size_t steps = 0; s && s != candidate && steps < m->snapshots.len; steps++)
+        s = metadata_find_snapshot(m, s->parent_id);
+    return s == candidate && candidate->parent_id == NO_SNAPSHOT;
+}
+
+// Catalogs refuse a sequence number that has been taken, unless the snapshot has no parent.
+static bool shuts_out(const table_metadata *m, const snapshot *other, unanswered_attempt doubt) {
+    if (other->sequence_number != doubt.sequence_number)
+        return false;
+    return doubt.parent_id != NO_SNAPSHOT || is_first_of_main(m, other);
+}
+
+// An unanswered attempt has lost for good once main has moved and another snapshot has its sequence
+// number. Until then the next attempt claims the same parent or number, so at most one can win.
 static status settle_doubt(committer *c, error *err) {
     const table_metadata *m = c->current.metadata;
-    if (!c->in_doubt || m->last_sequence_number < c->in_doubt ||
-        !text_equal(m->uuid, c->base->uuid))
+    if (!c->is_in_doubt || !text_equal(m->uuid, c->base->uuid))
+        return OK;
+    if (head_of(m) == c->doubt.parent_id || m->last_sequence_number < c->doubt.sequence_number)
         return OK;
     VEC_EACH (other, &m->snapshots) {
-        if (other->sequence_number == c->in_doubt) {
-            c->in_doubt = 0;
+        if (shuts_out(m, other, c->doubt)) {
+            c->is_in_doubt = false;
             return OK;
         }
     }
@@ -241,7 +264,7 @@ static status run_attempts(committer *c, error *err) {
     }
     if (landed)
         return OK;
-    if (c->in_doubt)
+    if (c->is_in_doubt)
         return fail(err, ST_UNKNOWN_OUTCOME, "it has not shown up after %d attempts", max_attempts);
     return fail_as(err, ST_CONFLICT, "Contended", "other commits to %s.%s won all of %d attempts",
                    c->name.namespace_name, c->name.name, max_attempts);
@@ -266,7 +289,7 @@ status table_commit(const runtime *rt, catalog_client *catalog, table_name name,
         *out = c.current;
         return OK;
     }
-    if (c.in_doubt)
+    if (c.is_in_doubt)
         return fail(err, ST_UNKNOWN_OUTCOME, "a commit to %s.%s got no answer: %s",
                     name.namespace_name, name.name, err->text);
     return result;

@@ -4,7 +4,7 @@
  * Promise   Every attempt asserts the table's UUID, its schema and main. One that loses a race or
  *           gets no answer is tried again on freshly loaded metadata, and at most one takes effect.
  * Failure   After ST_UNKNOWN_OUTCOME the commit may have happened, or may yet: keep its files.
- * After any other failure this call has changed nothing. ST_CONFLICT is of one of these kinds:
+ *           After any other failure nothing has changed. ST_CONFLICT is of one of these kinds:
  *             "TableReplaced"  The name now belongs to another table.
  *             "SchemaChanged"  It is no longer the base's. A rewrite does not mind.
  *             "InputsChanged"  A rewrite's input is gone, or its deletes are not those planned.
@@ -31,7 +31,8 @@ typedef struct {
     scan_task_vec inputs;
     int64_t planned_sequence_number;
 
-    // Null, or the base's schema evolved, with new ids from `last_column_id` + 1.
+    // Null, or the base's schema evolved, with new ids from `last_column_id` + 1. The table's name
+    // mapping, if it has one, is extended to match.
     const schema *new_schema;
     const json_t *properties; // Null, or an object: a string sets a property and a null removes it.
     const json_t *summary;    // Null, or an object of strings to add to the snapshot's summary.

@@ -1,5 +1,6 @@
 #include "table/file_reader.h"
 
+#include "format/iceberg/name_mapping.h"
 #include "table/storage.h"
 
 #include <inttypes.h>
@@ -38,7 +39,7 @@ status file_reader_open(file_reader *r, const loaded_table *table, const data_fi
 
     parquet_read_options options = {
         .schema = wanted,
-        .name_mapping = metadata_property(table->metadata, "schema.name-mapping.default"),
+        .name_mapping = metadata_property(table->metadata, NAME_MAPPING_PROPERTY),
     };
     TRY(add_partition_constants(table->metadata, f, &r->mem, &options, err));
     TRY(storage_open(table, f->path, &r->object, err));

@@ -1,5 +1,6 @@
 #include "table/commit.h"
 
+#include "format/iceberg/name_mapping.h"
 #include "support/check.h"
 #include "support/memory_table.h"
 #include "table/storage.h"
@@ -147,6 +148,28 @@ static void change_schema_meanwhile(memory_table *t) {
     memory_table_update(t, ADD_NOTE_COLUMN);
 }
 
+// It takes the attempt's sequence number, which does not stop a snapshot that has no parent.
+static void commit_to_a_branch(memory_table *t) {
+    memory_table_update(t, "[{'action':'add-snapshot','snapshot':{'snapshot-id':7,"
+                           "'sequence-number':1,'timestamp-ms':4000000000000,"
+                           "'manifest-list':'s3://b/list','summary':{'operation':'append'}}},"
+                           "{'action':'set-snapshot-ref','ref-name':'audit','type':'branch',"
+                           "'snapshot-id':7}]");
+}
+
+static void an_unanswered_commit_is_unknown_until_main_moves(void **state) {
+    (void)state;
+    error err;
+    TABLE(t, 2);
+    commit_request request = {.added = memory_table_write(t, "{'id':1}"), .max_attempts = 1};
+    t->next_fault = FAULT_DELAY;
+    t->after_fault = commit_to_a_branch;
+    assert_fails(memory_table_commit(t, &t->now, &request, &err), ST_UNKNOWN_OUTCOME, "");
+
+    memory_table_append(t, "{'id':2}"); // The delayed commit arrives first, and is accepted.
+    assert_string_equal(memory_table_rows(t), "{'id':1}\n{'id':2}\n");
+}
+
 static void what_cannot_be_known_stays_unknown(void **state) {
     (void)state;
     error err;
@@ -201,6 +224,32 @@ static void a_new_schema_comes_with_the_snapshot(void **state) {
     assert_ok(memory_table_commit(t, &t->now, &(commit_request){.new_schema = original}, &err));
     assert_int_equal(t->now.metadata->schema->id, 0);
     assert_int_equal(t->now.metadata->current_snapshot->schema_id, 0);
+}
+
+static void a_new_schema_extends_the_name_mapping(void **state) {
+    (void)state;
+    error err;
+    TABLE(t, 2);
+    const json_t *before =
+        json_of("[{'field-id':1,'names':['old','id']},{'field-id':9,'names':['note']}]", &t->mem);
+    json_t *properties = json_of("{}", &t->mem);
+    doc_set_text(properties, NAME_MAPPING_PROPERTY, doc_dump(&t->mem, before));
+    assert_ok(memory_table_commit(t, &t->now, &(commit_request){.properties = properties}, &err));
+
+    commit_request request = {0};
+    const json_t *wider = json_of("{'type':'struct','fields':[" ID_FIELD "," NOTE_FIELD ","
+                                  "{'id':3,'name':'tags','required':false,'type':{'type':'list',"
+                                  "'element-id':4,'element':'int','element-required':false}}]}",
+                                  &t->mem);
+    assert_ok(schema_from_json(wider, &t->mem, &request.new_schema, &err));
+    assert_ok(memory_table_commit(t, &t->now, &request, &err));
+    const json_t *after =
+        json_of("[{'field-id':1,'names':['old','id']},{'field-id':9,'names':[]},"
+                "{'field-id':2,'names':['note']},"
+                "{'field-id':3,'names':['tags'],'fields':[{'field-id':4,'names':['element']}]}]",
+                &t->mem);
+    assert_string_equal(metadata_property(t->now.metadata, NAME_MAPPING_PROPERTY),
+                        doc_dump(&t->mem, after));
 }
 
 static void a_replace_leaves_only_its_own_rows(void **state) {
@@ -302,9 +351,11 @@ int main(void) {
         cmocka_unit_test(a_base_whose_files_are_gone_is_only_stale),
         cmocka_unit_test(another_schema_or_table_stops_it),
         cmocka_unit_test(an_unanswered_commit_lands_once),
+        cmocka_unit_test(an_unanswered_commit_is_unknown_until_main_moves),
         cmocka_unit_test(what_cannot_be_known_stays_unknown),
         cmocka_unit_test(the_same_snapshot_id_commits_once),
         cmocka_unit_test(a_new_schema_comes_with_the_snapshot),
+        cmocka_unit_test(a_new_schema_extends_the_name_mapping),
         cmocka_unit_test(a_replace_leaves_only_its_own_rows),
         cmocka_unit_test(merging_keeps_lists_short_and_row_ids_still),
         cmocka_unit_test(an_upgrade_gives_old_rows_ids),
