@@ -1,42 +1,87 @@
-// Vended keys are not stored. Their session token carries its claims and a seal made from the root
-// secret, and their secret is derived from those claims.
-#include "access/access.h"
+#include "access/access_private.h"
 
+#include "access/builtin_policies.h"
 #include "base/arn.h"
-#include "base/digest.h"
-#include "base/document.h"
-#include "base/encoding.h"
 #include "base/memory.h"
 #include "base/random.h"
 
-#define VENDED_LIFETIME_MS HOUR_MS
-
-struct access_control {
-    arena mem;
-    runtime *rt;
-    access_options options;
-    principal root;
+static const char *const migrations[] = {
+    "CREATE TABLE iam_secrets (name TEXT PRIMARY KEY, value BYTEA NOT NULL);"
+    "CREATE TABLE iam_identities (id TEXT PRIMARY KEY, kind TEXT NOT NULL,"
+    " folded_name TEXT NOT NULL, name TEXT NOT NULL, path TEXT NOT NULL, created_ms BIGINT NOT "
+    "NULL,"
+    " description TEXT, trust_policy TEXT, max_session_seconds BIGINT NOT NULL,"
+    " UNIQUE (kind, folded_name));"
+    "CREATE TABLE iam_keys (id TEXT PRIMARY KEY,"
+    " user_id TEXT NOT NULL REFERENCES iam_identities (id), secret TEXT NOT NULL,"
+    " is_active BIGINT NOT NULL, created_ms BIGINT NOT NULL);"
+    "CREATE INDEX iam_keys_by_user ON iam_keys (user_id);"
+    "CREATE TABLE iam_inline_policies (identity_id TEXT NOT NULL REFERENCES iam_identities (id),"
+    " name TEXT NOT NULL, document TEXT NOT NULL, PRIMARY KEY (identity_id, name));"
+    "CREATE TABLE iam_policies (id TEXT PRIMARY KEY, owner TEXT NOT NULL,"
+    " folded_name TEXT NOT NULL, name TEXT NOT NULL, path TEXT NOT NULL, description TEXT,"
+    " default_version BIGINT NOT NULL, last_version BIGINT NOT NULL, created_ms BIGINT NOT NULL,"
+    " UNIQUE (owner, folded_name));"
+    "CREATE TABLE iam_policy_versions ("
+    " policy_id TEXT NOT NULL REFERENCES iam_policies (id) ON DELETE CASCADE,"
+    " version BIGINT NOT NULL, document TEXT NOT NULL, created_ms BIGINT NOT NULL,"
+    " PRIMARY KEY (policy_id, version));"
+    "CREATE TABLE iam_attachments (identity_id TEXT NOT NULL REFERENCES iam_identities (id),"
+    " policy_id TEXT NOT NULL REFERENCES iam_policies (id), PRIMARY KEY (identity_id, policy_id));"
+    "CREATE INDEX iam_attachments_by_policy ON iam_attachments (policy_id);",
+    NULL,
 };
+
+// The root secret is mixed in, so that changing it ends every session.
+static status load_sealing_key(access_control *access, meta_txn *txn, error *err) {
+    uint8_t fresh[SHA256_BYTES];
+    random_bytes(fresh, sizeof fresh);
+    TRY(meta_run(txn,
+                 SQL("INSERT INTO iam_secrets (name, value) VALUES ('sealing', $1)"
+                     " ON CONFLICT (name) DO NOTHING",
+                     slice_of(fresh, sizeof fresh)),
+                 err));
+    meta_rows rows;
+    TRY(meta_query(txn, SQL("SELECT value FROM iam_secrets WHERE name = 'sealing'"), &access->mem,
+                   &rows, err));
+    access->sealing_key =
+        hmac_sha256(row_bytes(rows.items, 0), slice_text(access->options.root.secret_access_key));
+    return OK;
+}
+
+static status prepare_store(access_control *access, error *err) {
+    TRY(meta_migrate(access->meta, "access", migrations, err));
+    SCOPED(meta_end) meta_txn *txn = NULL;
+    TRY(meta_begin_write(access->meta, &txn, err));
+    TRY(load_sealing_key(access, txn, err));
+    TRY(builtin_policies_install(txn, clock_now_ms(&access->rt->clock), err));
+    return meta_commit(txn, err);
+}
 
 status access_open(runtime *rt, const profile *account, meta_store *meta,
                    const access_options *options, access_control **out, error *err) {
-    (void)meta;
-    (void)err;
-    access_control *access = NEW(access_control);
-    access->rt = rt;
-    access->options = *options;
+    SCOPED(access_close) access_control *access = NEW(access_control);
+    *access =
+        (access_control){.rt = rt, .meta = meta, .account = account->account, .options = *options};
+    const char *root_arn = arn_format(&access->mem, "iam", "", access->account, "root");
     access->root = (principal){
-        .arn = arn_format(&access->mem, "iam", "", account->account, "root"),
+        .arn = root_arn,
         .access_key_id = options->root.access_key_id,
         .is_root = true,
+        .identity_id = access->account,
+        .identity_arn = root_arn,
     };
+    TRY(prepare_store(access, err));
     *out = access;
+    access = NULL;
     return OK;
 }
 
 void access_close(access_control **access) {
-    if (*access)
-        arena_release(&(*access)->mem);
+    if (!*access)
+        return;
+    access_forget_policies(*access);
+    arena_release(&(*access)->mem);
     memory_release(access);
 }
 
@@ -48,85 +93,62 @@ principal access_root(const access_control *access) {
     return access->root;
 }
 
-static const char *derive(const access_control *access, const char *purpose, slice claims,
-                          arena *mem) {
-    digest key =
-        hmac_sha256(slice_text(access->options.root.secret_access_key), slice_text(purpose));
-    digest derived = hmac_sha256(digest_view(&key), claims);
-    char *text = ARENA_ARRAY(mem, char, (2 * SHA256_BYTES) + 1);
-    hex_write(text, digest_view(&derived));
-    return text;
+const char *principal_id(const principal *who, arena *mem) {
+    return who->session_name ? arena_format(mem, "%s:%s", who->identity_id, who->session_name)
+                             : who->identity_id;
 }
 
-status access_vend(access_control *access, const principal *who, const char *table_arn, arena *mem,
-                   access_keys *out, error *err) {
-    if (who->only_resource)
-        return fail(err, ST_DENIED, "Vended credentials cannot ask for more credentials.");
-    char key_id[21] = "ASIA";
-    random_text(key_id + 4, 16, "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567");
-    int64_t expires_ms = clock_now_ms(&access->rt->clock) + VENDED_LIFETIME_MS;
-
-    json_t *claims = doc_keep(mem, json_object());
-    doc_set_text(claims, "key", key_id);
-    doc_set_text(claims, "table", table_arn);
-    doc_set_int(claims, "expires", expires_ms);
-    SCOPED(buffer_release) buffer encoded = {0};
-    hex_encode(&encoded, slice_text(doc_dump(mem, claims)));
-    *out = (access_keys){
-        .access_key_id = arena_copy_text(mem, key_id),
-        .secret_access_key = derive(access, "secret", buffer_view(&encoded), mem),
-        .session_token = arena_format(mem, "%s.%s", buffer_text(&encoded),
-                                      derive(access, "seal", buffer_view(&encoded), mem)),
-        .expires_ms = expires_ms,
+principal principal_of_user(const identity *user) {
+    return (principal){
+        .arn = user->arn,
+        .identity_id = user->id,
+        .identity_arn = user->arn,
+        .user_name = user->name,
     };
-    return OK;
 }
 
-static status identify_vended(access_control *access, const char *access_key_id, slice token,
-                              arena *mem, principal *who, const char **secret, error *err) {
-    slice encoded = slice_cut(&token, '.');
-    SCOPED(buffer_release) buffer text = {0};
-    json_t *claims;
-    if (!secrets_equal(token, slice_text(derive(access, "seal", encoded, mem))) ||
-        !hex_decode(&text, encoded) || failed(doc_parse(buffer_view(&text), mem, &claims, err)) ||
-        !text_equal(doc_text(claims, "key"), access_key_id))
-        return fail_as(err, ST_UNAUTHENTICATED, "InvalidToken",
-                       "The security token included in the request is invalid.");
-    if (clock_now_ms(&access->rt->clock) >= doc_int(claims, "expires", 0))
-        return fail_as(err, ST_UNAUTHENTICATED, "ExpiredToken",
-                       "The security token included in the request is expired.");
-    *who = (principal){
-        .arn = access->root.arn,
-        .access_key_id = doc_text(claims, "key"),
-        .only_resource = doc_text(claims, "table"),
+principal principal_of_session(const access_control *access, const identity *role,
+                               const char *session_name, arena *mem) {
+    return (principal){
+        .arn = arn_format(mem, "sts", "", access->account, "assumed-role/%s/%s", role->name,
+                          session_name),
+        .identity_id = role->id,
+        .identity_arn = role->arn,
+        .session_name = session_name,
     };
-    *secret = derive(access, "secret", encoded, mem);
-    return OK;
 }
 
-status access_identify(access_control *access, const char *access_key_id, const char *session_token,
-                       arena *mem, principal *who, const char **secret, error *err) {
-    if (session_token && *session_token)
-        return identify_vended(access, access_key_id, slice_text(session_token), mem, who, secret,
-                               err);
-    if (!text_equal(access_key_id, access->root.access_key_id))
-        return fail_as(err, ST_UNAUTHENTICATED, "UnknownKey",
-                       "The access key %s is not known here. `calve env` prints the root keys.",
-                       access_key_id);
-    *who = access->root;
-    *secret = access->options.root.secret_access_key;
-    return OK;
-}
-
-status access_check(access_control *access, const principal *who, const char *action,
-                    const access_resource *resource, error *err) {
-    (void)access;
-    bool is_table_data =
-        text_equal(action, "s3tables:GetTableData") || text_equal(action, "s3tables:PutTableData");
-    if (who->is_root || (is_table_data && text_equal(resource->arn, who->only_resource)))
+status access_find_key(access_control *access, const char *access_key_id, arena *mem,
+                       principal *who, const char **secret, error *err) {
+    if (text_equal(access_key_id, access->root.access_key_id)) {
+        *who = access->root;
+        *secret = access->options.root.secret_access_key;
         return OK;
-    return fail(err, ST_DENIED,
-                "User: %s is not authorized to perform: %s on resource: %s because its credentials "
-                "are good only for the files of %s",
-                who->arn, action, resource->arn, who->only_resource);
+    }
+    identity user;
+    status found = identities_find_by_key(access, access_key_id, mem, &user, secret, err);
+    if (found.code == ST_NOT_FOUND)
+        return fail_as(
+            err, ST_UNAUTHENTICATED, "UnknownKey",
+            "The access key %s is not known here, or is inactive. `calve env` prints the "
+            "root keys.",
+            access_key_id);
+    TRY(found);
+    *who = principal_of_user(&user);
+    who->access_key_id = access_key_id;
+    return OK;
+}
+
+status access_sign_in(access_control *access, const char *access_key_id, slice password, arena *mem,
+                      principal *who, error *err) {
+    if (access->options.no_auth) {
+        *who = access->root;
+        return OK;
+    }
+    const char *secret;
+    TRY(access_find_key(access, access_key_id, mem, who, &secret, err));
+    if (!secrets_equal(password, slice_text(secret)))
+        return fail_as(err, ST_UNAUTHENTICATED, "SignatureMismatch",
+                       "The password is not the secret of the access key %s.", access_key_id);
+    return OK;
 }

@@ -1,6 +1,7 @@
 #include "base/digest.h"
 #include "base/memory.h"
 #include "bucket/buckets_private.h"
+#include "store/meta/resources.h"
 #include "store/meta/tags.h"
 
 #define SELECT_BUCKETS "SELECT name, region, owner, created_ms FROM buckets"
@@ -18,7 +19,7 @@ status buckets_open(runtime *rt, const profile *account, meta_store *meta, objec
                     bucket_service **out, error *err) {
     TRY(meta_migrate(meta, "buckets", migrations, err));
     TRY(uploads_migrate(meta, err));
-    TRY(tags_migrate(meta, err));
+    TRY(resources_migrate(meta, err));
     bucket_service *buckets = NEW(bucket_service);
     buckets->rt = rt;
     buckets->account = account;
@@ -172,7 +173,7 @@ static status remove_bucket(bucket_service *buckets, const char *name, arena *me
     SCOPED(meta_end) meta_txn *txn = NULL;
     TRY(meta_begin_write(buckets->meta, &txn, err));
     TRY(meta_run(txn, SQL("DELETE FROM buckets WHERE name = $1", name), err));
-    TRY(tags_remove_all(txn, bucket_arn(mem, name, NULL), err));
+    TRY(resource_forget(txn, bucket_arn(mem, name, NULL), err));
     TRY(uploads_forget_bucket(txn, name, err));
     return meta_commit(txn, err);
 }

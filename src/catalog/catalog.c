@@ -1,6 +1,6 @@
 #include "base/memory.h"
 #include "catalog/internal.h"
-#include "store/meta/tags.h"
+#include "store/meta/resources.h"
 
 static const char *const migrations[] = {
     "CREATE TABLE table_buckets ("
@@ -44,7 +44,7 @@ static const char *const migrations[] = {
 
 status catalog_open(runtime *rt, const profile *account, meta_store *meta, object_store *objects,
                     catalog_service **out, error *err) {
-    TRY(tags_migrate(meta, err));
+    TRY(resources_migrate(meta, err));
     TRY(meta_migrate(meta, "catalog", migrations, err));
     catalog_service *catalog = NEW(catalog_service);
     catalog->rt = rt;

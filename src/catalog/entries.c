@@ -1,7 +1,7 @@
 #include "base/digest.h"
 #include "base/encoding.h"
 #include "catalog/internal.h"
-#include "store/meta/tags.h"
+#include "store/meta/resources.h"
 
 version_token_text entry_version_token(const catalog_entry *entry) {
     version_token_text token;
@@ -126,7 +126,7 @@ static status remove_name(catalog_service *catalog, catalog_entry entry, const c
                      err));
     else
         TRY(meta_run(txn, SQL("DELETE FROM catalog_entries WHERE id = $1", entry.id), err));
-    TRY(tags_remove_all(txn, entry.arn, err));
+    TRY(resource_forget(txn, entry.arn, err));
     return meta_commit(txn, err);
 }
 

@@ -1,6 +1,7 @@
 #include "base/arn.h"
 #include "base/random.h"
 #include "catalog/internal.h"
+#include "store/meta/resources.h"
 #include "store/meta/tags.h"
 
 static const char *table_bucket_arn(const catalog_service *catalog, const table_bucket *bucket,
@@ -117,7 +118,7 @@ static status remove_bucket(catalog_service *catalog, const table_bucket *bucket
                        bucket->id, ENTRY_PURGING, catalog_now_ms(catalog), ENTRY_STAGED,
                        ENTRY_DROPPED),
                    mem, leftovers, err));
-    TRY(tags_remove_all(txn, bucket->arn, err));
+    TRY(resource_forget(txn, bucket->arn, err));
     return meta_commit(txn, err);
 }
 

@@ -1,8 +1,8 @@
 #include "cli/data_directory.h"
 
+#include "access/identities.h"
 #include "base/document.h"
 #include "base/memory.h"
-#include "base/random.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -92,13 +92,10 @@ status data_directory_open(const filesystem *fs, const char *path, file **lock, 
 }
 
 static status create_root_keys(const filesystem *fs, const char *key_path, arena *mem, error *err) {
-    char key_id[21] = "AKIA";
-    char secret[41];
-    random_text(key_id + 4, 16, "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567");
-    random_text(secret, 40, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789");
+    access_keys fresh = iam_new_keys(mem);
     json_t *keys = doc_keep(mem, json_object());
-    doc_set_text(keys, "access_key_id", key_id);
-    doc_set_text(keys, "secret_access_key", secret);
+    doc_set_text(keys, "access_key_id", fresh.access_key_id);
+    doc_set_text(keys, "secret_access_key", fresh.secret_access_key);
     return fs_write_file(fs, key_path, slice_text(doc_dump(mem, keys)), err);
 }
 

@@ -8,6 +8,7 @@
 #include "delivery/channel_store.h"
 #include "delivery/round.h"
 #include "delivery/scheduler.h"
+#include "store/meta/resources.h"
 #include "store/meta/tags.h"
 #include "stream/holds.h"
 
@@ -220,7 +221,7 @@ static status publish_last(const delivery_service *service, const char *arn_text
 
 static status erase(meta_txn *txn, const channel *c, error *err) {
     TRY(stream_detach(txn, c->arn, err));
-    TRY(tags_remove_all(txn, c->arn, err));
+    TRY(resource_forget(txn, c->arn, err));
     return channel_erase(txn, c, err);
 }
 

@@ -1,6 +1,7 @@
 #include "base/arn.h"
 #include "base/memory.h"
 #include "registry/registry_private.h"
+#include "store/meta/resources.h"
 #include "store/meta/tags.h"
 
 static const char *const migrations[] = {
@@ -166,9 +167,9 @@ status registry_delete(registry_service *service, registry_ref ref, arena *mem, 
         const char *schema_arn;
         const char *registry_arn;
         TRY(schema_ref_arns(service, inside, mem, &schema_arn, &registry_arn, err));
-        TRY(tags_remove_all(txn, schema_arn, err));
+        TRY(resource_forget(txn, schema_arn, err));
     }
-    TRY(tags_remove_all(txn, out->arn, err));
+    TRY(resource_forget(txn, out->arn, err));
     TRY(meta_run(txn, SQL("DELETE FROM registries WHERE id = $1", out->id), err));
     return meta_commit(txn, err);
 }

@@ -1,5 +1,6 @@
 #include "base/arn.h"
 #include "registry/registry_private.h"
+#include "store/meta/resources.h"
 #include "store/meta/tags.h"
 
 #define SELECT_SCHEMAS                                                                             \
@@ -165,7 +166,7 @@ status registry_delete_schema(registry_service *service, schema_ref ref, arena *
     SCOPED(meta_end) meta_txn *txn = NULL;
     TRY(meta_begin_write(service->meta, &txn, err));
     TRY(registered_schema_load(service, txn, ref, mem, out, err));
-    TRY(tags_remove_all(txn, out->arn, err));
+    TRY(resource_forget(txn, out->arn, err));
     TRY(meta_run(txn, SQL("DELETE FROM registry_schemas WHERE id = $1", out->id), err));
     return meta_commit(txn, err);
 }

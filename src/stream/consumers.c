@@ -1,6 +1,7 @@
 #include "stream/consumers.h"
 
 #include "base/memory.h"
+#include "store/meta/resources.h"
 #include "store/meta/tags.h"
 #include "stream/internal.h"
 #include "stream/metrics.h"
@@ -100,7 +101,7 @@ status consumer_deregister(stream *s, const consumer *which, error *err) {
     SCOPED(meta_end) meta_txn *txn = NULL;
     TRY(meta_begin_write(s->service->uses.meta, &txn, err));
     TRY(meta_run(txn, SQL("DELETE FROM stream_consumers WHERE arn = $1", which->arn), err));
-    TRY(tags_remove_all(txn, which->arn, err));
+    TRY(resource_forget(txn, which->arn, err));
     TRY(meta_commit(txn, err));
     meta_end(&txn);
 

@@ -1,5 +1,6 @@
 // Creating, changing, listing and deleting streams.
 #include "base/arn.h"
+#include "store/meta/resources.h"
 #include "store/meta/tags.h"
 #include "stream/internal.h"
 
@@ -172,8 +173,8 @@ static status delete_rows(stream *s, bool with_consumers, error *err) {
                     "EnforceConsumerDeletion.",
                     identity->name, stream_account(s));
     VEC_EACH (row, &consumers)
-        TRY(tags_remove_all(txn, row_text(row, 0), err));
-    TRY(tags_remove_all(txn, identity->arn, err));
+        TRY(resource_forget(txn, row_text(row, 0), err));
+    TRY(resource_forget(txn, identity->arn, err));
     TRY(meta_run(txn, SQL("DELETE FROM streams WHERE id = $1", identity->id), err));
     TRY(meta_run(txn,
                  SQL("INSERT INTO stream_remains VALUES ($1) ON CONFLICT DO NOTHING", identity->id),

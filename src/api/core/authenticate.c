@@ -19,37 +19,54 @@ static status by_signature(api_call *call, sigv4_request *claimed, error *err) {
     return OK;
 }
 
-static status by_password(api_call *call, slice encoded, error *err) {
+status api_sign_in(api_call *call, slice basic_credentials, error *err) {
     SCOPED(buffer_release) buffer decoded = {0};
-    if (!base64_decode(&decoded, encoded))
+    if (!base64_decode(&decoded, basic_credentials))
         return fail_as(err, ST_UNAUTHENTICATED, "MalformedAuthorization",
                        "Basic credentials must be the base64 of ACCESS_KEY_ID:SECRET.");
     slice password = buffer_view(&decoded);
     const char *key_id = arena_text(call->mem, slice_cut(&password, ':'));
-    const char *secret;
-    TRY(access_identify(call->services->access, key_id, NULL, call->mem, &call->caller, &secret,
-                        err));
-    if (!secrets_equal(password, slice_text(secret)))
-        return fail_as(err, ST_UNAUTHENTICATED, "SignatureMismatch",
-                       "The password is not the secret of the access key %s.", key_id);
-    return OK;
+    return access_sign_in(call->services->access, key_id, password, call->mem, &call->caller, err);
 }
 
-status api_authenticate(api_call *call, sigv4_request *claimed, error *err) {
-    if (access_is_open_to_all(call->services->access)) {
-        call->caller = access_root(call->services->access);
+slice api_credentials(const api_call *call, const char *scheme) {
+    slice header = slice_text(http_find(&call->http->headers, "authorization"));
+    bool is_of_scheme = slice_equal_folded(slice_cut(&header, ' '), slice_text(scheme));
+    return is_of_scheme ? slice_trim(header) : (slice){0};
+}
+
+static status identify(api_call *call, sigv4_request *claimed, error *err) {
+    access_control *access = call->services->access;
+    if (access_is_open_to_all(access)) {
+        call->caller = access_root(access);
         return OK;
     }
     if (claimed)
         return by_signature(call, claimed, err);
 
-    slice header = slice_text(http_find(&call->http->headers, "authorization"));
-    bool takes_basic = call->service->accepts_basic_auth;
-    if (takes_basic && slice_equal_folded(slice_cut(&header, ' '), SLICE("Basic")))
-        return by_password(call, slice_trim(header), err);
-    return fail_as(
-        err, ST_UNAUTHENTICATED, "MissingAuthentication",
-        "Missing Authentication Token: sign the request with SigV4%s. `calve env` prints "
-        "the root keys.",
-        takes_basic ? ", or send an access key as Basic auth" : "");
+    const api_service *api = call->service;
+    slice basic = api_credentials(call, "Basic");
+    slice bearer = api_credentials(call, "Bearer");
+    if (api->accepts_basic_auth && basic.len)
+        return api_sign_in(call, basic, err);
+    if (api->accepts_bearer && bearer.len)
+        return access_identify_bearer(access, arena_text(call->mem, bearer), call->mem,
+                                      &call->caller, err);
+    return fail_as(err, ST_UNAUTHENTICATED, "MissingAuthentication",
+                   "Missing Authentication Token: sign the request with SigV4%s%s. `calve env` "
+                   "prints the root keys.",
+                   api->accepts_basic_auth ? ", or send an access key as Basic auth" : "",
+                   api->accepts_bearer ? ", or send an OAuth2 bearer token" : "");
+}
+
+status api_authenticate(api_call *call, sigv4_request *claimed, error *err) {
+    status identified = identify(call, claimed, err);
+    if (failed(identified)) {
+        call->caller = (principal){0}; // A key that was named is not yet a key that was proved.
+        return identified;
+    }
+    call->caller.source_ip = call->http->peer;
+    call->caller.region = call->region;
+    call->caller.is_secure = call->http->is_tls;
+    return OK;
 }

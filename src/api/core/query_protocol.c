@@ -131,3 +131,8 @@ const api_protocol query_protocol = {
     .reply = reply,
     .reply_error = reply_error,
 };
+
+const api_protocol *speaks_query(const http_exchange *x) {
+    (void)x;
+    return &query_protocol;
+}

@@ -63,6 +63,7 @@ typedef struct api_service {
     const char *xml_namespace;        // For the query protocol.
     bool is_query_compatible; // It has left that protocol, but clients want its error names.
     bool accepts_basic_auth;  // An access key and its secret, in place of a signature.
+    bool accepts_bearer;      // An OAuth2 access token, likewise.
     const api_protocol *(*protocol)(const http_exchange *x);
     const api_operation *const *operations; // Tables that each end with {0}; the list with null.
     const api_error_name *errors;           // Ends with {0}.

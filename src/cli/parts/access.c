@@ -1,3 +1,5 @@
+#include "api/iam/iam.h"
+#include "api/sts/sts.h"
 #include "cli/data_directory.h"
 #include "cli/part.h"
 
@@ -17,4 +19,5 @@ const server_part access_part = {
     .stage = STAGE_FOUNDATION,
     .open = open_access,
     .close = close_access,
+    .apis = APIS(&iam_api, &sts_api),
 };

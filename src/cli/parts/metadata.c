@@ -1,12 +1,12 @@
 #include "api/admin/admin.h"
 #include "cli/part.h"
+#include "store/meta/resources.h"
 #include "store/meta/sqlite.h"
-#include "store/meta/tags.h"
 
 static status open_metadata(server *s, error *err) {
     const char *path = arena_format(&s->invocation->mem, "%s/metadata.db", s->data_directory);
     TRY(meta_open_sqlite(path, &s->services.meta, err));
-    return tags_migrate(s->services.meta, err);
+    return resources_migrate(s->services.meta, err);
 }
 
 static void close_metadata(server *s) {

@@ -5,15 +5,6 @@
 
 enum { TAG_KEY_MAX = 128, TAG_VALUE_MAX = 256 };
 
-status tags_migrate(meta_store *store, error *err) {
-    static const char *const steps[] = {
-        "CREATE TABLE tags (resource TEXT NOT NULL, name TEXT NOT NULL, value TEXT NOT NULL,"
-        " PRIMARY KEY (resource, name))",
-        NULL,
-    };
-    return meta_migrate(store, "tags", steps, err);
-}
-
 static status check_tag(const char *key, const char *value, error *err) {
     size_t key_length = utf8_length(slice_text(key));
     if (key_length < 1 || key_length > TAG_KEY_MAX)

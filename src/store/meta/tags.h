@@ -8,8 +8,6 @@
 
 enum { TAGS_PER_RESOURCE = 50 };
 
-MUST_USE status tags_migrate(meta_store *store, error *err);
-
 // Adds or overwrites; `tags` may be null. ST_INVALID for a key that starts "aws:" or a bad length,
 // and ST_LIMIT if the resource would have too many.
 MUST_USE status tags_put(meta_txn *txn, const char *resource_arn, const json_t *tags, error *err);
