@@ -17,6 +17,7 @@ typedef struct {
     struct bucket_service *buckets;
     struct registry_service *registry;
     struct catalog_service *catalog;
+    struct destinations *destinations;
     struct delivery_service *delivery;
     struct maintenance_service *maintenance;
 } services;
