@@ -27,8 +27,32 @@ aws glue create-registry --registry-name example >/dev/null
 schema=$(aws glue create-schema --registry-id RegistryName=example --schema-name events \
     --data-format JSON --compatibility NONE --query SchemaArn \
     --schema-definition "file://$root/bench/workloads/events.schema.json")
-role="arn:aws:iam::$account:role/example-delivery"
 bucket='"BucketARN": "arn:aws:s3:::example-data", "ExpectedBucketOwner": "'$account'"'
+
+echo "== A role for the channels"
+role=$(aws iam create-role --role-name example-delivery --query Role.Arn \
+    --assume-role-policy-document '{"Version": "2012-10-17", "Statement": [{
+        "Effect": "Allow", "Principal": {"Service": "kinesis.amazonaws.com"}, "Action": "sts:AssumeRole",
+        "Condition": {
+            "StringEquals": {"aws:SourceAccount": "'"$account"'"},
+            "ArnLike": {"aws:SourceArn": "arn:aws:kinesis:'"$AWS_REGION:$account"':channel/*"}
+        }
+    }]}')
+aws iam put-role-policy --role-name example-delivery --policy-name deliver \
+    --policy-document '{"Version": "2012-10-17", "Statement": [{
+        "Effect": "Allow", "Resource": ["'"$tables"'", "'"$tables"'/table/*"],
+        "Action": ["s3tables:GetTable", "s3tables:GetTableBucket", "s3tables:GetTableMetadataLocation",
+            "s3tables:UpdateTableMetadataLocation", "s3tables:CreateTable", "s3tables:CreateNamespace",
+            "s3tables:PutTableData", "s3tables:GetTableData", "s3tables:TagResource",
+            "s3tables:PutTableRecordExpirationConfiguration"]
+    }, {
+        "Effect": "Allow", "Action": "glue:GetSchemaVersion",
+        "Resource": ["arn:aws:glue:'"$AWS_REGION:$account"':registry/example", "'"$schema"'"]
+    }, {
+        "Effect": "Allow", "Resource": ["arn:aws:s3:::example-data", "arn:aws:s3:::example-data/*"],
+        "Action": ["s3:ListBucket", "s3:ListBucketMultipartUploads", "s3:PutObject", "s3:UploadPart",
+            "s3:AbortMultipartUpload"]
+    }]}'
 
 echo "== Two channels"
 to_table=$(aws kinesis create-channel --channel-name to-table --service-execution-role-arn "$role" \
@@ -118,3 +142,5 @@ aws s3 rm --recursive --quiet s3://example-data
 aws s3api delete-bucket --bucket example-data
 aws glue delete-schema --schema-id "SchemaArn=$schema" >/dev/null
 aws glue delete-registry --registry-id RegistryName=example >/dev/null
+aws iam delete-role-policy --role-name example-delivery --policy-name deliver
+aws iam delete-role --role-name example-delivery

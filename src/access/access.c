@@ -72,6 +72,7 @@ status access_open(runtime *rt, const profile *account, meta_store *meta,
         .identity_arn = root_arn,
     };
     TRY(prepare_store(access, err));
+    TRY(audit_open(rt, options->audit_path, &access->audit, err));
     *out = access;
     access = NULL;
     return OK;
@@ -80,6 +81,7 @@ status access_open(runtime *rt, const profile *account, meta_store *meta,
 void access_close(access_control **access) {
     if (!*access)
         return;
+    audit_close(&(*access)->audit);
     access_forget_policies(*access);
     arena_release(&(*access)->mem);
     memory_release(access);
@@ -91,6 +93,10 @@ bool access_is_open_to_all(const access_control *access) {
 
 principal access_root(const access_control *access) {
     return access->root;
+}
+
+void access_audit(access_control *access, const json_t *event) {
+    audit_write(access->audit, event);
 }
 
 const char *principal_id(const principal *who, arena *mem) {

@@ -51,6 +51,7 @@ typedef struct {
 
 typedef struct {
     access_keys root;
+    const char *audit_path;
     bool no_auth; // Any keys, or none, are the root's, and any role may be used.
 } access_options;
 
@@ -60,6 +61,9 @@ void access_close(access_control **access);
 bool access_is_open_to_all(const access_control *access);
 principal access_root(const access_control *access);
 const char *principal_id(const principal *who, arena *mem); // As in aws:userid.
+
+// Adds a line to the audit log (audit.h): the members of `event`, after the version and the time.
+void access_audit(access_control *access, const json_t *event);
 
 // These fail with ST_UNAUTHENTICATED, of kind "UnknownKey", "InvalidToken", "ExpiredToken" or, for
 // a wrong password, "SignatureMismatch". access_identify proves nothing: the caller checks a

@@ -1,6 +1,7 @@
 /* access_private.h: what the files behind access.h share. */
 #pragma once
 #include "access/access.h"
+#include "access/audit.h"
 #include "access/identities.h"
 #include "base/digest.h"
 #include "base/map.h"
@@ -13,6 +14,7 @@ struct access_control {
     access_options options;
     principal root;
     digest sealing_key; // For short-lived credentials.
+    audit_log *audit;
 
     mutex lock;
     map parsed_policies; // By their text, so an entry is never stale.

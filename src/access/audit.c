@@ -1,8 +1,10 @@
 #include "access/audit.h"
 
+#include "base/calendar.h"
 #include "base/memory.h"
 
 #define ROTATE_AT_BYTES (64 * MIB)
+enum { LINE_VERSION = 1 };
 
 struct audit_log {
     runtime *rt;
@@ -63,7 +65,12 @@ status audit_open(runtime *rt, const char *path, audit_log **out, error *err) {
 
 void audit_write(audit_log *audit, const json_t *event) {
     SCOPED(buffer_release) buffer line = {0};
-    doc_write(&line, event);
+    json_t *stamped = json_object();
+    doc_set_int(stamped, "v", LINE_VERSION);
+    doc_set_text(stamped, "time", time_to_text(clock_now_ms(&audit->rt->clock), TIME_RFC3339).text);
+    json_object_update(stamped, (json_t *)event);
+    doc_write(&line, stamped);
+    json_decref(stamped);
     buffer_append_byte(&line, '\n');
 
     LOCK_SCOPE(&audit->lock);

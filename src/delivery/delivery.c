@@ -6,6 +6,7 @@
 #include "catalog/catalog.h"
 #include "delivery/activation.h"
 #include "delivery/channel_store.h"
+#include "delivery/role.h"
 #include "delivery/round.h"
 #include "delivery/scheduler.h"
 #include "store/meta/resources.h"
@@ -52,8 +53,12 @@ static status check_is_local(const delivery_service *service, const channel_sett
                              const char *member, const char *arn_text, arena *mem, error *err) {
     arn parsed;
     const char *account = service->uses.profile->account;
-    if (!arn_text || (arn_parse(arn_text, mem, &parsed) && text_equal(parsed.region, s->region) &&
-                      text_equal(parsed.account, account)))
+    if (!arn_text)
+        return OK;
+    // Policies match an ARN's text, so it must be spelled as the resource's own is.
+    if (arn_parse(arn_text, mem, &parsed) &&
+        text_equal(arn_text,
+                   arn_format(mem, parsed.service, s->region, account, "%s", parsed.resource)))
         return OK;
     return refuse(err, "%s must be in the channel's account and region, %s and %s.", member,
                   account, s->region);
@@ -113,6 +118,7 @@ status delivery_create(delivery_service *service, const channel_settings *settin
                        const json_t *tags, arena *mem, channel *out, error *err) {
     channel c = draft(service, settings, mem);
     TRY(check_settings(service, &c.settings, tags, mem, err));
+    TRY(role_admit(&service->uses, &c, err));
     SCOPED(stream_release) stream *s = NULL;
     TRY(streams_find_arn(service->uses.streams, settings->stream_arn, &s, err));
     c.stream_created_ms = stream_identify(s)->created_ms;

@@ -1,5 +1,7 @@
 #include "delivery/report.h"
 
+#include "delivery/role.h"
+
 static const struct {
     const char *for_bucket;
     const char *for_table;
@@ -116,6 +118,8 @@ void report_round(const channel_metrics *m, const delivery_round *r, status resu
     if (result.code == ST_CANCELLED)
         result = OK;
     record_figures(m, r, result);
-    if (r->channel.settings.logging.is_enabled)
+    error denial;
+    if (r->channel.settings.logging.is_enabled &&
+        succeeded(role_may_log(r->uses, &r->channel, &denial)))
         write_log(r, result, err);
 }

@@ -3,6 +3,7 @@
 #include "base/bytes.h"
 #include "base/memory.h"
 #include "delivery/dead_letters.h"
+#include "delivery/role.h"
 
 // A round can end only between runs. They start small, in case every row is a partition of its own.
 #define FIRST_RUN_BYTES (32 * KIB)
@@ -29,6 +30,7 @@ static status publish(delivery_round *r, const position *committed, error *err) 
 
 static status settle(delivery_round *r, error *err) {
     TRY(destination_of(&r->channel)->open(r, err));
+    TRY(role_may_log(r->uses, &r->channel, err));
     return publish(r, &r->start, err);
 }
 

@@ -5,8 +5,6 @@
 #include "delivery/table_layout.h"
 #include "registry/registry.h"
 
-#define MANAGING_SERVICE "kinesis.amazonaws.com"
-
 static void close_client(void *client) {
     catalog_client_close((catalog_client **)&client);
 }
@@ -17,7 +15,7 @@ status table_access_open(const delivery_dependencies *uses, const channel *c, ar
     const char *name = strrchr(s->table_bucket_arn, '/') + 1;
     TRY(role_may(uses, c, "s3tables:GetTableBucket", s->table_bucket_arn, NULL, err));
     TRY(catalog_get_bucket(uses->catalog, s->region, name, mem, &out->bucket, err));
-    table_writer_identity writer = {.manager = c->id, .service = MANAGING_SERVICE};
+    table_writer_identity writer = {.manager = c->id, .service = CHANNEL_SERVICE};
     out->client = local_client_open(uses->catalog, &out->bucket, writer);
     arena_defer(mem, close_client, out->client);
     out->name = (table_name){s->namespace_name, s->table_name};
@@ -38,8 +36,9 @@ status table_access_load(const delivery_dependencies *uses, const channel *c,
     };
     catalog_entry entry;
     TRY(find_entry(uses, access, mem, &entry, err));
+    access_resource table = catalog_entry_resource(&entry, mem);
     for (size_t i = 0; i < COUNT_OF(actions); i++)
-        TRY(role_may(uses, c, actions[i], entry.arn, access->bucket.arn, err));
+        TRY(role_may_on(uses, c, actions[i], &table, err));
     TRY(client_load_table(access->client, access->name, mem, out, err));
     if (c->table_uuid && !text_equal(out->metadata->uuid, c->table_uuid))
         return fail(err, ST_CONFLICT, "The table %s.%s is not the one that the channel made.",
@@ -121,9 +120,13 @@ static status make_table(const delivery_dependencies *uses, const channel *c,
                          const table_access *access, arena *mem, error *err) {
     table_layout layout;
     TRY(table_layout_of(c, false, mem, &layout, err));
-    TRY(role_may(uses, c, "s3tables:CreateNamespace", access->bucket.arn, NULL, err));
-    TRY(role_may(uses, c, "s3tables:CreateTable", access->bucket.arn, NULL, err));
-    TRY(role_may(uses, c, "s3tables:TagResource", access->bucket.arn, NULL, err));
+    access_resource bucket = {.arn = access->bucket.arn};
+    VEC_PUSH_IN(mem, &bucket.facts,
+                (access_fact){"s3tables:namespace", c->settings.namespace_name});
+    TRY(role_may_on(uses, c, "s3tables:CreateNamespace", &bucket, err));
+    VEC_PUSH_IN(mem, &bucket.facts, (access_fact){"s3tables:tableName", c->settings.table_name});
+    TRY(role_may_on(uses, c, "s3tables:CreateTable", &bucket, err));
+    TRY(role_may_on(uses, c, "s3tables:TagResource", &bucket, err));
     TRY(unless_exists(client_create_namespace(access->client, access->name.namespace_name, err)));
     table_definition definition = {
         .schema = layout.records.schema,

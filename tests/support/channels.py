@@ -9,10 +9,10 @@ from functools import cached_property
 
 import pyarrow as pa
 
+from support.access import delivery_role
 from support.readers import duckdb_catalog, rest_catalog
 from support.server import ACCOUNT, unique
 
-ROLE = f"arn:aws:iam::{ACCOUNT}:role/delivery"
 NAMESPACE = "app"
 TABLE = "events"
 EVENT_SCHEMA = {
@@ -59,7 +59,7 @@ def unpack(key, body):
 
 
 class Pipeline:
-    """An on-demand stream and a bucket; a schema and a table bucket are made on first use."""
+    """An on-demand stream and a bucket. A role, a schema and a table bucket come on first use."""
 
     def __init__(self, server, schema=EVENT_SCHEMA):
         self.server = server
@@ -86,6 +86,10 @@ class Pipeline:
         )
 
     @cached_property
+    def role(self):
+        return delivery_role(self.server)
+
+    @cached_property
     def warehouse(self):
         return self.server.client("s3tables").create_table_bucket(name=self.name)["arn"]
 
@@ -93,7 +97,7 @@ class Pipeline:
         source = {"StreamARN": self.stream_arn, "RecordConfiguration": records}
         return {
             "ChannelName": name,
-            "ServiceExecutionRoleARN": ROLE,
+            "ServiceExecutionRoleARN": self.role.arn,
             "StreamConfigurationList": [source],
             **more,
         }
