@@ -1,5 +1,6 @@
 #include "cli/server_connection.h"
 
+#include "base/encoding.h"
 #include "cli/data_directory.h"
 #include "net/aws_profiles.h"
 #include "net/credential_chain.h"
@@ -60,12 +61,20 @@ status server_connect(invocation *in, server_connection *out, error *err) {
     return result.code == ST_NOT_FOUND && environment_names_credentials() ? OK : result;
 }
 
+const char *server_path(arena *mem, const char *collection, const char *name, const char *rest) {
+    SCOPED(buffer_release) buffer escaped = {0};
+    percent_encode(&escaped, slice_text(name), "");
+    return arena_format(mem, "/_calve/v1/%s/%s%s", collection, buffer_text(&escaped), rest);
+}
+
 static http_pairs request_headers(const server_request *request, arena *mem) {
     http_pairs headers = {0};
     const char *type = request->target ? "application/x-amz-json-1.1" : "application/json";
     if (request->target)
         VEC_PUSH_IN(mem, &headers, (http_pair){"x-amz-target", request->target});
-    if (request->target || request->input)
+    if (request->idempotency_key)
+        VEC_PUSH_IN(mem, &headers, (http_pair){"idempotency-key", request->idempotency_key});
+    if (request->target || request->input || request->body.len)
         VEC_PUSH_IN(mem, &headers, (http_pair){"content-type", type});
     return headers;
 }
@@ -73,12 +82,12 @@ static http_pairs request_headers(const server_request *request, arena *mem) {
 status server_call(const server_connection *to, const server_request *request, arena *mem,
                    json_t **output, error *err) {
     SCOPED(arena_release) arena scratch = {0};
-    const char *no_input = request->target ? "{}" : "";
+    slice no_input = request->target ? SLICE("{}") : request->body;
     http_request message = {
         .method = request->method ?: "POST",
         .url = arena_format(&scratch, "%s%s", to->endpoint, request->path ?: "/"),
         .headers = request_headers(request, &scratch),
-        .body = slice_text(request->input ? doc_dump(&scratch, request->input) : no_input),
+        .body = request->input ? slice_text(doc_dump(&scratch, request->input)) : no_input,
         .signing = {to->keys, to->region, request->signing_name ?: "calve"},
         .is_repeatable = request->is_repeatable,
         .patience_ms = request->patience_ms,

@@ -29,14 +29,19 @@ MUST_USE status server_connect(invocation *in, server_connection *out, error *er
 MUST_USE status server_connect_elsewhere(invocation *in, server_connection *out, error *err);
 
 typedef struct {
-    const char *signing_name; // Null means "calve", for the routes under /_calve/v1/.
-    const char *method;       // Null means POST.
-    const char *path;         // Escaped, with any query. Null means "/".
-    const char *target;       // For AWS's JSON protocol: "Kinesis_20131202.ListStreams".
-    const json_t *input;      // May be null.
-    bool is_repeatable;       // These two as in http_request.
+    const char *signing_name;    // Null means "calve", for the routes under /_calve/v1/.
+    const char *method;          // Null means POST.
+    const char *path;            // Escaped, with any query. Null means "/".
+    const char *target;          // For AWS's JSON protocol: "Kinesis_20131202.ListStreams".
+    const json_t *input;         // May be null.
+    slice body;                  // Sent as it is, if there is no input.
+    const char *idempotency_key; // May be null.
+    bool is_repeatable;          // These two as in http_request.
     int64_t patience_ms;
 } server_request;
+
+// "/_calve/v1/COLLECTION/NAME", with the name escaped, and then `rest`.
+const char *server_path(arena *mem, const char *collection, const char *name, const char *rest);
 
 // *output, held by `mem`, is an empty object if the answer has no body. `output` may be null.
 MUST_USE status server_call(const server_connection *to, const server_request *request, arena *mem,

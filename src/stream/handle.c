@@ -20,6 +20,7 @@ void stream_release(stream **s) {
     MAP_EACH (entry, &released->released)
         memory_free(entry->value);
     map_release(&released->released);
+    map_release(&released->claimed_keys);
     vec_release(&released->shards);
     vec_release(&released->routes);
     vec_release(&released->watchers);

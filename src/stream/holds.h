@@ -16,5 +16,6 @@ MUST_USE status stream_detach(meta_txn *txn, const char *channel_arn, error *err
 
 MUST_USE status stream_count_holds(stream *s, int64_t *out, error *err);
 
-// The stream as a channel's source. It keeps a handle of its own.
+// The stream as a channel's source. It keeps a handle of its own. With a null ARN, it is only
+// for reading: it must not be released.
 channel_source *stream_open_source(stream *s, const char *channel_arn);

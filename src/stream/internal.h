@@ -71,7 +71,8 @@ struct stream {
     size_t puts_in_flight;
     condition puts_changed;
     uint128 last_placed_hash;
-    map released; // A position (uint64_t) by channel ARN.
+    map claimed_keys; // A set: see receipts.h.
+    map released;     // A position (uint64_t) by channel ARN.
 
     mutex watch_lock;
     VEC(stream_watcher *) watchers;

@@ -102,7 +102,7 @@ static status admit(stream_put *put, stream *s, error *err) {
                     s->identity.name);
     TRY(check_against(put, &s->settings, err));
 
-    bool is_strict = stream_is_strict(s);
+    bool is_strict = stream_is_strict(s) && !put->is_indivisible;
     VEC_EACH (entry, &put->entries) {
         if (s->settings.places_records) {
             s->last_placed_hash += PLACEMENT_STEP;

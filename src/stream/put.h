@@ -33,6 +33,7 @@ typedef struct {
 typedef struct {
     VEC(put_entry) entries;
     bool is_single; // PutRecord rather than PutRecords: it decides the wording and the metrics.
+    bool is_indivisible; // No record is throttled, whatever the profile.
 
     // Runs once if put_submit succeeds: on any thread, perhaps before that returns. It may release
     // the put.

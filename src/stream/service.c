@@ -1,5 +1,6 @@
 #include "base/memory.h"
 #include "stream/internal.h"
+#include "stream/receipts.h"
 
 static const char *const migrations[] = {
     "CREATE TABLE streams ("
@@ -54,6 +55,7 @@ static const char *const migrations[] = {
 
 status streams_open(const stream_dependencies *uses, stream_service **out, error *err) {
     TRY(meta_migrate(uses->meta, "streams", migrations, err));
+    TRY(receipts_migrate(uses->meta, err));
     stream_service *service = NEW(stream_service);
     service->uses = *uses;
     service->last_upkeep_ms = clock_now_ms(&uses->rt->clock);

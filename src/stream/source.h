@@ -11,6 +11,7 @@
  * Threads   Any for a source; one at a time for a reader, which must be closed before its source.
  */
 #pragma once
+#include "base/calendar.h"
 #include "base/document.h"
 #include "base/vec.h"
 
@@ -19,6 +20,13 @@ typedef struct source_reader source_reader;
 
 #define SOURCE_OLDEST INT64_MIN
 #define SOURCE_LATEST INT64_MAX
+
+// Takes "oldest", "latest" or an RFC 3339 time, for source_place_at.
+MUST_USE static inline bool source_time_parse(const char *text, int64_t *time_ms) {
+    *time_ms = text_equal(text, "oldest") ? SOURCE_OLDEST : SOURCE_LATEST;
+    return text_equal(text, "oldest") || text_equal(text, "latest") ||
+           time_from_text(slice_text(text), TIME_RFC3339, time_ms);
+}
 
 typedef struct {
     const char *id;

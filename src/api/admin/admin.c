@@ -1,15 +1,29 @@
 #include "api/admin/admin.h"
 
+#include "base/base64.h"
+#include "base/utf8.h"
+
+const char *admin_region(const api_call *call) {
+    return doc_text_or(call->input, "region", call->region);
+}
+
+void admin_set_payload(json_t *into, slice payload) {
+    if (utf8_is_valid(payload) && slice_find_byte(payload, 0) == SLICE_NONE) {
+        doc_set(into, "data", doc_string(payload));
+        return;
+    }
+    SCOPED(buffer_release) buffer encoded = {0};
+    base64_encode(&encoded, payload);
+    doc_set(into, "rawData", doc_string(buffer_view(&encoded)));
+}
+
 static const api_protocol *protocol(const http_exchange *x) {
     (void)x;
     return &rest_json_protocol;
 }
 
 static const api_operation *const operations[] = {
-    health_operations,
-    metrics_operations,
-    admin_channel_operations,
-    NULL,
+    health_operations, metrics_operations, admin_channel_operations, admin_record_operations, NULL,
 };
 
 const api_service admin_api = {

@@ -4,6 +4,15 @@
 
 extern const api_service admin_api;
 
+// Basic auth names no region, so an operation on a regional resource takes one in its input.
+#define ADMIN_REGION_RULE {"region", SHAPE_STRING, .max = 32, .pattern = "[a-z0-9-]+"}
+
+const char *admin_region(const api_call *call); // The input's, else the signature's.
+
+// Sets "data" if the payload is text, and otherwise "rawData", in base64.
+void admin_set_payload(json_t *into, slice payload);
+
 extern const api_operation health_operations[];
 extern const api_operation metrics_operations[];
 extern const api_operation admin_channel_operations[];
+extern const api_operation admin_record_operations[];
