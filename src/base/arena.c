@@ -75,6 +75,21 @@ char *arena_copy_text(arena *mem, const char *text) {
     return text ? arena_text(mem, slice_text(text)) : NULL;
 }
 
+static char *map_bytes(arena *mem, slice bytes, uint8_t (*change)(uint8_t)) {
+    char *text = arena_text(mem, bytes);
+    for (size_t i = 0; i < bytes.len; i++)
+        text[i] = (char)change(bytes.ptr[i]);
+    return text;
+}
+
+char *arena_lower(arena *mem, slice bytes) {
+    return map_bytes(mem, bytes, ascii_lower);
+}
+
+char *arena_upper(arena *mem, slice bytes) {
+    return map_bytes(mem, bytes, ascii_upper);
+}
+
 char *arena_format(arena *mem, const char *format, ...) {
     SCOPED(buffer_release) buffer text = {0};
     va_list arguments;

@@ -18,6 +18,8 @@ void *arena_allocate(arena *mem, size_t count, size_t item_bytes); // Zeroed, al
 slice arena_copy(arena *mem, slice bytes);                         // A NUL follows the copy.
 char *arena_text(arena *mem, slice bytes);                         // The same, as a C string.
 char *arena_copy_text(arena *mem, const char *text);               // Null for null.
+char *arena_lower(arena *mem, slice bytes); // As a C string, with ASCII letters in lower case.
+char *arena_upper(arena *mem, slice bytes); // Likewise.
 char *arena_format(arena *mem, const char *format, ...) PRINTF_LIKE(2);
 slice arena_adopt(arena *mem, buffer *bytes); // Takes a buffer's bytes without copying them.
 

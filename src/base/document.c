@@ -1,5 +1,6 @@
 #include "base/document.h"
 
+#include "base/encoding.h"
 #include "base/utf8.h"
 
 static void drop_reference(void *value) {
@@ -91,6 +92,38 @@ status doc_need_array(const json_t *object, const char *key, json_t **out, error
 status doc_need_object(const json_t *object, const char *key, json_t **out, error *err) {
     *out = doc_get(object, key);
     return need(object, key, JSON_OBJECT, "an object", err);
+}
+
+static json_t *pointer_step(const json_t *from, slice step) {
+    uint64_t index;
+    if (json_is_array(from))
+        return slice_to_u64(step, &index) ? json_array_get(from, index) : NULL;
+
+    SCOPED(buffer_release) buffer name = {0};
+    while (step.len) {
+        if (slice_skip_prefix(&step, SLICE("~0"))) {
+            buffer_append_byte(&name, '~');
+        } else if (slice_skip_prefix(&step, SLICE("~1"))) {
+            buffer_append_byte(&name, '/');
+        } else {
+            buffer_append_byte(&name, step.ptr[0]);
+            step = slice_drop(step, 1);
+        }
+    }
+    return json_object_get(from, buffer_text(&name));
+}
+
+json_t *doc_resolve(const json_t *root, const char *reference) {
+    if (text_equal(reference, "#"))
+        return (json_t *)root;
+    SCOPED(buffer_release) buffer pointer = {0};
+    if (!text_starts_with(reference, "#/") || !percent_decode(&pointer, slice_text(reference + 2)))
+        return NULL;
+    slice rest = buffer_view(&pointer);
+    json_t *found = (json_t *)root;
+    while (found && rest.len)
+        found = pointer_step(found, slice_cut(&rest, '/'));
+    return found;
 }
 
 json_t *doc_string(slice text) {

@@ -22,6 +22,9 @@ int64_t doc_int(const json_t *object, const char *key, int64_t fallback);
 bool doc_bool(const json_t *object, const char *key, bool fallback);
 json_t *doc_get(const json_t *object, const char *key); // Null if absent or JSON null.
 
+// What a reference such as "#/definitions/a" (RFC 6901) points to within `root`, or null.
+json_t *doc_resolve(const json_t *root, const char *reference);
+
 // For documents that no input rules have checked: ST_INVALID names the key and the type wanted.
 MUST_USE status doc_need_text(const json_t *object, const char *key, const char **out, error *err);
 MUST_USE status doc_need_int(const json_t *object, const char *key, int64_t *out, error *err);

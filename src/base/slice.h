@@ -68,8 +68,20 @@ bool text_ends_with(const char *text, const char *suffix);
 // The place of `text` in a null-terminated list, or -1.
 int text_index(const char *const *list, const char *text);
 
+static inline bool ascii_is_upper(uint8_t c) {
+    return c >= 'A' && c <= 'Z';
+}
+
+static inline bool ascii_is_lower(uint8_t c) {
+    return c >= 'a' && c <= 'z';
+}
+
 static inline uint8_t ascii_lower(uint8_t c) {
-    return c >= 'A' && c <= 'Z' ? (uint8_t)(c + ('a' - 'A')) : c;
+    return ascii_is_upper(c) ? (uint8_t)(c + ('a' - 'A')) : c;
+}
+
+static inline uint8_t ascii_upper(uint8_t c) {
+    return ascii_is_lower(c) ? (uint8_t)(c - ('a' - 'A')) : c;
 }
 
 static inline bool ascii_is_digit(uint8_t c) {
@@ -77,5 +89,5 @@ static inline bool ascii_is_digit(uint8_t c) {
 }
 
 static inline bool ascii_is_alnum(uint8_t c) {
-    return ascii_is_digit(c) || (ascii_lower(c) >= 'a' && ascii_lower(c) <= 'z');
+    return ascii_is_digit(c) || ascii_is_lower(ascii_lower(c));
 }

@@ -92,12 +92,10 @@ static status parse_flag(invocation *in, char *const **word, error *err) {
 }
 
 static const char *variable_for(const flag *f, arena *mem) {
-    char *variable = arena_format(mem, "CALVE_%s", f->name);
+    char *variable = arena_format(mem, "CALVE_%s", arena_upper(mem, slice_text(f->name)));
     for (char *c = variable; *c; c++) {
         if (*c == '-')
             *c = '_';
-        else if (*c >= 'a' && *c <= 'z')
-            *c = (char)(*c - 'a' + 'A');
     }
     return variable;
 }

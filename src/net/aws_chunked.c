@@ -183,9 +183,7 @@ static status read_trailer(payload_decoder *d, slice line, error *err) {
         return OK; // Clients differ in how many line ends they put here.
     if (!d->has_trailers || d->has_trailer_signature || d->trailers.len == MAX_TRAILERS)
         return malformed(err, "The aws-chunked body goes on after its end.");
-    char *name = arena_text(d->mem, slice_trim(slice_cut(&line, ':')));
-    for (char *c = name; *c; c++)
-        *c = (char)ascii_lower((uint8_t)*c);
+    const char *name = arena_lower(d->mem, slice_trim(slice_cut(&line, ':')));
     slice value = slice_trim(line);
     if (text_equal(name, "x-amz-trailer-signature")) {
         d->has_trailer_signature = true;

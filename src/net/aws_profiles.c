@@ -43,9 +43,7 @@ static void parse_file(slice text, bool is_config, json_t *profiles, arena *mem)
             continue;
         }
         setting_indent = indent;
-        char *name = arena_text(mem, slice_trim(slice_cut(&line, '=')));
-        for (char *c = name; *c; c++)
-            *c = (char)ascii_lower((uint8_t)*c);
+        const char *name = arena_lower(mem, slice_trim(slice_cut(&line, '=')));
         if (section && slice_trim(line).len)
             json_object_set_new(section, name, doc_string(slice_trim(line)));
     }

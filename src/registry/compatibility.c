@@ -363,7 +363,7 @@ static bool accepts_kind(comparison *c, question q) {
 
 static const json_t *follow_references(const json_t *root, const json_t *node) {
     for (int hop = 0; hop < MAX_REFERENCE_HOPS; hop++) {
-        const json_t *target = definition_resolve(root, doc_text(node, "$ref"));
+        const json_t *target = doc_resolve(root, doc_text(node, "$ref"));
         if (!target)
             break;
         node = target;

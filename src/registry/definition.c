@@ -1,7 +1,5 @@
 #include "registry/definition.h"
 
-#include "base/encoding.h"
-
 enum { MAX_DEPTH = 128 };
 
 typedef enum {
@@ -93,38 +91,6 @@ static void pointer_append(buffer *pointer, const char *name) {
     }
 }
 
-static const json_t *pointer_step(const json_t *from, slice step) {
-    uint64_t index;
-    if (json_is_array(from))
-        return slice_to_u64(step, &index) ? json_array_get(from, index) : NULL;
-
-    SCOPED(buffer_release) buffer name = {0};
-    while (step.len) {
-        if (slice_skip_prefix(&step, SLICE("~0"))) {
-            buffer_append_byte(&name, '~');
-        } else if (slice_skip_prefix(&step, SLICE("~1"))) {
-            buffer_append_byte(&name, '/');
-        } else {
-            buffer_append_byte(&name, step.ptr[0]);
-            step = slice_drop(step, 1);
-        }
-    }
-    return json_object_get(from, buffer_text(&name));
-}
-
-const json_t *definition_resolve(const json_t *root, const char *reference) {
-    if (text_equal(reference, "#"))
-        return root;
-    SCOPED(buffer_release) buffer pointer = {0};
-    if (!text_starts_with(reference, "#/") || !percent_decode(&pointer, slice_text(reference + 2)))
-        return NULL;
-    slice rest = buffer_view(&pointer);
-    const json_t *found = root;
-    while (found && rest.len)
-        found = pointer_step(found, slice_cut(&rest, '/'));
-    return found;
-}
-
 static bool is_schema(const json_t *value) {
     return json_is_object(value) || json_is_boolean(value);
 }
@@ -152,7 +118,7 @@ static bool is_reference(const json_t *root, const json_t *value) {
     const char *reference = json_string_value(value);
     if (!text_starts_with(reference, "#/"))
         return reference != NULL;
-    return is_schema(definition_resolve(root, reference));
+    return is_schema(doc_resolve(root, reference));
 }
 
 static bool has_form(const json_t *root, const json_t *value, value_form form) {

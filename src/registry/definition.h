@@ -10,9 +10,6 @@
 // ST_INVALID names the place.
 MUST_USE status definition_parse(const char *text, arena *mem, json_t **out, error *err);
 
-// What a reference such as "#/definitions/a" points to, or null.
-const json_t *definition_resolve(const json_t *root, const char *reference);
-
 // Equal for definitions that differ only in white space. The order of keys counts, because it
 // becomes the order of a table's columns.
 digest definition_fingerprint(const json_t *definition);

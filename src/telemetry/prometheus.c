@@ -1,20 +1,12 @@
 /* The text exposition format, version 0.0.4. */
 #include "telemetry/telemetry_private.h"
 
-static bool is_upper(uint8_t c) {
-    return c >= 'A' && c <= 'Z';
-}
-
-static bool is_lower(uint8_t c) {
-    return c >= 'a' && c <= 'z';
-}
-
 // "DeliveryToS3.DLQDeliverySuccess" becomes "delivery_to_s3_dlq_delivery_success".
 static void append_snake_case(buffer *out, const char *name) {
     const uint8_t *start = (const uint8_t *)name;
     for (const uint8_t *c = start; *c; c++) {
         bool follows_word = c > start && ascii_is_alnum(c[-1]);
-        if (is_upper(*c) && follows_word && (!is_upper(c[-1]) || is_lower(c[1])))
+        if (ascii_is_upper(*c) && follows_word && (!ascii_is_upper(c[-1]) || ascii_is_lower(c[1])))
             buffer_append_byte(out, '_');
         buffer_append_byte(out, ascii_is_alnum(*c) ? ascii_lower(*c) : '_');
     }

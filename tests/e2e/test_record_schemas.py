@@ -35,6 +35,7 @@ TEXT = {"type": "string"}
         ({"type": "object", "additionalProperties": {"type": "number"}}, ("string", "double")),
         ({"type": "array", "items": TEXT}, ["string"]),
         ({"$ref": "#/$defs/a~1b"}, "boolean"),
+        ({"$ref": "#/%24defs%2Fa~1b"}, "boolean"),
         ({"allOf": [{"$ref": "#/$defs/a~1b"}]}, "boolean"),
         ({"type": "object"}, "string"),
         ({"type": "array"}, ["string"]),

@@ -50,20 +50,13 @@ static status read_name(api_call *call, object_name *out, error *err) {
     return OK;
 }
 
-static const char *lower_case(arena *mem, const char *text) {
-    char *copy = arena_copy_text(mem, text);
-    for (char *c = copy; *c; c++)
-        *c = (char)ascii_lower((uint8_t)*c);
-    return copy;
-}
-
 // Some presigners move x-amz- headers into the query. A checksum there is that of an empty body,
 // since they had no other, and S3 passes over it too.
 static void gather_headers(api_call *call, http_pairs *out) {
     VEC_EACH (header, &call->http->headers)
         VEC_PUSH_IN(call->mem, out, *header);
     VEC_EACH (parameter, &call->query) {
-        const char *name = lower_case(call->mem, parameter->name);
+        const char *name = arena_lower(call->mem, slice_text(parameter->name));
         bool is_checksum = strstr(name, "checksum") && !text_starts_with(name, "x-amz-meta-") &&
                            !text_equal(name, "x-amz-checksum-mode");
         if (text_starts_with(name, "x-amz-") && !is_checksum)
@@ -107,7 +100,8 @@ static const api_operation *first_match(api_call *call, const char *level) {
 // version 2.
 static bool is_understood(const api_operation *row, const char *parameter, arena *mem) {
     http_pairs selectors = selectors_of(row, mem);
-    if (http_find(&selectors, parameter) || text_starts_with(lower_case(mem, parameter), "x-") ||
+    if (http_find(&selectors, parameter) ||
+        text_starts_with(arena_lower(mem, slice_text(parameter)), "x-") ||
         text_index(CHOICES("AWSAccessKeyId", "Signature", "Expires"), parameter) >= 0)
         return true;
     for (const shape *rule = row->input; rule && rule->name; rule++)

@@ -25,14 +25,14 @@ const shape table_metadata_members[] = {
     {0},
 };
 
-static json_t *lower_case(const char *text) {
-    SCOPED(buffer_release) buffer lower = {0};
-    for (; *text; text++)
-        buffer_append_byte(&lower, ascii_lower((uint8_t)*text));
-    return doc_string(buffer_view(&lower));
+// What follows the parenthesis may be the name of a reference system, whose case is its own.
+static const char *iceberg_type(const char *given, arena *mem) {
+    size_t word_length = strcspn(given, "(");
+    return arena_format(mem, "%s%s", arena_lower(mem, slice_of(given, word_length)),
+                        given + word_length);
 }
 
-static json_t *schema_from_flat(const json_t *flat) {
+static json_t *schema_from_flat(const json_t *flat, arena *mem) {
     json_t *out = json_pack("{ss}", "type", "struct");
     json_t *fields = doc_set_array(out, "fields");
     const json_t *given_fields = doc_get(flat, "fields");
@@ -42,7 +42,7 @@ static json_t *schema_from_flat(const json_t *flat) {
         doc_set_int(item, "id", doc_int(given, "id", (int64_t)i + 1));
         doc_set_text(item, "name", doc_text(given, "name"));
         doc_set_bool(item, "required", doc_bool(given, "required", false));
-        doc_set(item, "type", lower_case(doc_text(given, "type")));
+        doc_set_text(item, "type", iceberg_type(doc_text_or(given, "type", ""), mem));
     }
     return out;
 }
@@ -56,7 +56,7 @@ status table_definition_from_input(const json_t *metadata, arena *mem, const jso
         return fail(err, ST_INVALID,
                     "The specified metadata is not valid: give either schema or schemaV2.");
     json_t *request = doc_keep(mem, json_object());
-    doc_set(request, "schema", flat ? schema_from_flat(flat) : json_incref(nested));
+    doc_set(request, "schema", flat ? schema_from_flat(flat, mem) : json_incref(nested));
     doc_set(request, "partition-spec", json_incref(doc_get(iceberg, "partitionSpec")));
     doc_set(request, "write-order", json_incref(doc_get(iceberg, "writeOrder")));
     doc_set(request, "properties", json_incref(doc_get(iceberg, "properties")));

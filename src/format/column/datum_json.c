@@ -102,7 +102,7 @@ static void put_time(buffer *out, uint64_t ticks, int64_t ticks_per_second, int 
 }
 
 static void put_timestamp(buffer *out, type_kind kind, int64_t ticks) {
-    bool is_nanoseconds = kind == TYPE_TIMESTAMP_NS || kind == TYPE_TIMESTAMPTZ_NS;
+    bool is_nanoseconds = type_is_in_nanoseconds(kind);
     int64_t per_second = is_nanoseconds ? 1000000000 : 1000000;
     int64_t per_day = per_second * DAY_SECONDS;
     put_date(out, floor_divide(ticks, per_day));

@@ -115,6 +115,14 @@ schema *schema_copy(const schema *from, arena *mem);
 MUST_USE status schema_select(const schema *from, const int32_t *ids, size_t id_count, arena *mem,
                               const schema **out, error *err);
 
+static inline bool type_is_in_nanoseconds(type_kind kind) {
+    return kind == TYPE_TIMESTAMP_NS || kind == TYPE_TIMESTAMPTZ_NS;
+}
+
+static inline bool type_is_timestamp(type_kind kind) {
+    return kind == TYPE_TIMESTAMP || kind == TYPE_TIMESTAMPTZ || type_is_in_nanoseconds(kind);
+}
+
 bool type_is_nested(type_kind kind);   // Struct, list, map or variant.
 bool type_holds_bytes(type_kind kind); // Whether its datums use `bytes`.
 bool type_equal(data_type a, data_type b);

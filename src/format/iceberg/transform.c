@@ -67,14 +67,6 @@ bool transform_equal(transform a, transform b) {
            text_equal(a.unknown_name, b.unknown_name);
 }
 
-static bool is_nanosecond_timestamp(type_kind kind) {
-    return kind == TYPE_TIMESTAMP_NS || kind == TYPE_TIMESTAMPTZ_NS;
-}
-
-static bool is_timestamp(type_kind kind) {
-    return kind == TYPE_TIMESTAMP || kind == TYPE_TIMESTAMPTZ || is_nanosecond_timestamp(kind);
-}
-
 static bool can_truncate(type_kind kind) {
     return kind == TYPE_INT || kind == TYPE_LONG || kind == TYPE_DECIMAL || kind == TYPE_STRING ||
            kind == TYPE_BINARY;
@@ -85,16 +77,16 @@ static bool applies_to(transform_kind transform_of, type_kind source) {
     case TRANSFORM_IDENTITY:
         return !type_is_nested(source) && source != TYPE_GEOMETRY && source != TYPE_GEOGRAPHY;
     case TRANSFORM_BUCKET:
-        return can_truncate(source) || is_timestamp(source) || source == TYPE_DATE ||
+        return can_truncate(source) || type_is_timestamp(source) || source == TYPE_DATE ||
                source == TYPE_TIME || source == TYPE_UUID || source == TYPE_FIXED;
     case TRANSFORM_TRUNCATE:
         return can_truncate(source);
     case TRANSFORM_YEAR:
     case TRANSFORM_MONTH:
     case TRANSFORM_DAY:
-        return source == TYPE_DATE || is_timestamp(source);
+        return source == TYPE_DATE || type_is_timestamp(source);
     case TRANSFORM_HOUR:
-        return is_timestamp(source);
+        return type_is_timestamp(source);
     case TRANSFORM_VOID:
         return true;
     case TRANSFORM_UNKNOWN:
@@ -205,7 +197,7 @@ static datum truncate_value(type_kind kind, datum value, int32_t width) {
 }
 
 static int64_t hours_since_epoch(type_kind kind, int64_t value) {
-    if (is_nanosecond_timestamp(kind))
+    if (type_is_in_nanoseconds(kind))
         return floor_divide(value, HOUR_NS);
     return floor_divide(value, HOUR_US);
 }

@@ -175,8 +175,8 @@ const update_action layout_actions[] = {
 };
 
 static bool type_needs_v3(type_kind kind) {
-    return kind == TYPE_TIMESTAMP_NS || kind == TYPE_TIMESTAMPTZ_NS || kind == TYPE_GEOMETRY ||
-           kind == TYPE_GEOGRAPHY || kind == TYPE_UNKNOWN || kind == TYPE_VARIANT;
+    return type_is_in_nanoseconds(kind) || kind == TYPE_GEOMETRY || kind == TYPE_GEOGRAPHY ||
+           kind == TYPE_UNKNOWN || kind == TYPE_VARIANT;
 }
 
 static status check_fits_v2(const field *f, arena *mem, error *err) {

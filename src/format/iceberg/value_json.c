@@ -54,7 +54,7 @@ static bool is_zoned(type_kind kind) {
 }
 
 static int64_t read_timestamp(cursor *c, type_kind kind) {
-    bool is_nano = kind == TYPE_TIMESTAMP_NS || kind == TYPE_TIMESTAMPTZ_NS;
+    bool is_nano = type_is_in_nanoseconds(kind);
     int64_t seconds = read_days(c) * SECONDS_PER_DAY;
     expect(c, "T");
     seconds += read_seconds(c);

@@ -1,7 +1,6 @@
 #include "format/json/json_schema.h"
 
 #include "base/document.h"
-#include "base/encoding.h"
 #include "base/map.h"
 #include "format/json/number.h"
 #include "format/json/scan.h"
@@ -35,34 +34,9 @@ static status refuse(const converter *c, const draft *d, const char *problem) {
     return fail(c->err, ST_INVALID, "the property \"%s\" %s", d->rule.path, problem);
 }
 
-// One step of a JSON Pointer (RFC 6901) in a URI's fragment.
-static json_t *pointer_step(json_t *from, slice step) {
-    SCOPED(buffer_release) buffer escaped = {0};
-    SCOPED(buffer_release) buffer name = {0};
-    if (!percent_decode(&escaped, step))
-        return NULL;
-    for (slice rest = buffer_view(&escaped); rest.len > 0;) {
-        if (slice_skip_prefix(&rest, SLICE("~1"))) {
-            buffer_append_byte(&name, '/');
-        } else if (slice_skip_prefix(&rest, SLICE("~0"))) {
-            buffer_append_byte(&name, '~');
-        } else {
-            buffer_append_byte(&name, rest.ptr[0]);
-            rest = slice_drop(rest, 1);
-        }
-    }
-    uint64_t index;
-    if (json_is_array(from))
-        return slice_to_u64(buffer_view(&name), &index) ? json_array_get(from, index) : NULL;
-    return json_object_get(from, buffer_text(&name));
-}
-
 static status follow_reference(const converter *c, const draft *d, const char *reference,
                                json_t **out) {
-    slice rest = slice_text(reference);
-    *out = slice_is(slice_cut(&rest, '/'), "#") ? c->document : NULL;
-    while (*out && rest.len > 0)
-        *out = pointer_step(*out, slice_cut(&rest, '/'));
+    *out = doc_resolve(c->document, reference);
     if (!*out)
         return refuse(
             c, d,
@@ -283,13 +257,6 @@ static bool is_forced(const converter *c, const char *path) {
     return false;
 }
 
-static const char *lower_case(const char *text, arena *mem) {
-    char *copy = arena_copy_text(mem, text);
-    for (char *c = copy; *c; c++)
-        *c = (char)ascii_lower((uint8_t)*c);
-    return copy;
-}
-
 static status make_struct(converter *c, draft *d, json_t *definition, json_t *properties) {
     give_children(c, d, TYPE_STRUCT, json_object_size(properties));
     SCOPED(map_release) map keys_by_name = {0};
@@ -298,7 +265,7 @@ static status make_struct(converter *c, draft *d, json_t *definition, json_t *pr
     json_object_foreach (properties, key, property) {
         if (!*key)
             return refuse(c, d, "has a property with an empty name");
-        draft member = draft_child(c, d, keys_by_name.len, lower_case(key, c->mem));
+        draft member = draft_child(c, d, keys_by_name.len, arena_lower(c->mem, slice_text(key)));
         const char *twin = map_put(&keys_by_name, slice_text(member.field->name), (void *)key);
         if (twin)
             return refuse(c, d,

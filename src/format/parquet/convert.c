@@ -86,14 +86,6 @@ status natural_type(const schema_element *leaf, data_type *out, error *err) {
     return OK;
 }
 
-static bool is_in_nanoseconds(type_kind kind) {
-    return kind == TYPE_TIMESTAMP_NS || kind == TYPE_TIMESTAMPTZ_NS;
-}
-
-static bool is_timestamp(type_kind kind) {
-    return kind == TYPE_TIMESTAMP || kind == TYPE_TIMESTAMPTZ || is_in_nanoseconds(kind);
-}
-
 bool can_read_as(const file_field *leaf, data_type wanted) {
     data_type stored = leaf->type;
     if (type_is_nested(stored.kind) || stored.kind == TYPE_UNKNOWN)
@@ -101,8 +93,8 @@ bool can_read_as(const file_field *leaf, data_type wanted) {
     if (type_holds_bytes(wanted.kind))
         return type_holds_bytes(stored.kind) && column_width(stored) == column_width(wanted);
     // Writers disagree on the zone's flag, and the count is the same either way.
-    if (is_timestamp(wanted.kind) && is_timestamp(stored.kind))
-        return is_in_nanoseconds(wanted.kind) || !is_in_nanoseconds(stored.kind);
+    if (type_is_timestamp(wanted.kind) && type_is_timestamp(stored.kind))
+        return type_is_in_nanoseconds(wanted.kind) || !type_is_in_nanoseconds(stored.kind);
     switch (wanted.kind) {
     case TYPE_LONG:
         return stored.kind == TYPE_INT || stored.kind == TYPE_LONG;
@@ -121,12 +113,12 @@ bool can_read_as(const file_field *leaf, data_type wanted) {
 
 // What a stored integer is multiplied by, to count in the wanted type's unit.
 static int64_t unit_factor(const file_field *leaf, type_kind wanted) {
-    if (!is_timestamp(wanted) && wanted != TYPE_TIME)
+    if (!type_is_timestamp(wanted) && wanted != TYPE_TIME)
         return 1;
     static const int64_t nanoseconds[] = {[UNIT_MILLIS] = 1000000, [UNIT_MICROS] = 1000, 1};
     int64_t stored_unit =
         leaf->type.kind == TYPE_DATE ? DAY_NANOSECONDS : nanoseconds[leaf->element->unit];
-    return stored_unit / (is_in_nanoseconds(wanted) ? 1 : 1000);
+    return stored_unit / (type_is_in_nanoseconds(wanted) ? 1 : 1000);
 }
 
 bool needs_conversion(const file_field *leaf, data_type wanted) {
@@ -164,7 +156,7 @@ static double load_half(slice raw) {
 static int128 load_int96(slice raw, type_kind wanted) {
     int64_t nanoseconds = (int64_t)load_le64(raw.ptr);
     int128 days = (int128)(int32_t)load_le32(raw.ptr + 8) - EPOCH_JULIAN_DAY;
-    if (is_in_nanoseconds(wanted))
+    if (type_is_in_nanoseconds(wanted))
         return (days * DAY_NANOSECONDS) + nanoseconds;
     // Spark's sum wraps around for the very last dates, and wrapping again undoes that.
     return (int64_t)((days * (DAY_NANOSECONDS / 1000)) + floor_divide(nanoseconds, 1000));

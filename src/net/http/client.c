@@ -102,9 +102,7 @@ static size_t on_header(char *bytes, size_t size, size_t count, void *context) {
     if (slice_starts_with(line, SLICE("HTTP/"))) {
         response->headers.len = 0; // Those so far were an interim answer's, or a proxy's.
     } else if (slice_find_byte(line, ':') != SLICE_NONE) {
-        char *name = arena_text(&response->mem, slice_cut(&line, ':'));
-        for (char *c = name; *c; c++)
-            *c = (char)ascii_lower((uint8_t)*c);
+        const char *name = arena_lower(&response->mem, slice_cut(&line, ':'));
         http_pair header = {name, arena_text(&response->mem, slice_trim(line))};
         VEC_PUSH_IN(&response->mem, &response->headers, header);
     }

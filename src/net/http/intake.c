@@ -85,9 +85,7 @@ void exchange_set_target(exchange *x, slice target) {
 
 void exchange_add_header(exchange *x, slice name, slice value) {
     arena *mem = &x->http.mem;
-    char *lower_name = arena_text(mem, name);
-    for (size_t i = 0; i < name.len; i++)
-        lower_name[i] = (char)ascii_lower(name.ptr[i]);
+    const char *lower_name = arena_lower(mem, name);
     VEC_PUSH_IN(mem, &x->http.headers, (http_pair){lower_name, arena_text(mem, slice_trim(value))});
 }
 

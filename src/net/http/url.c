@@ -62,11 +62,8 @@ void http_append_parameter(buffer *out, const char *name, const char *value) {
 }
 
 const char *aws_endpoint(arena *mem, const char *service, const char *region) {
-    char *variable = arena_format(mem, "AWS_ENDPOINT_URL_%s", service);
-    for (char *c = variable; *c; c++) {
-        if (*c >= 'a' && *c <= 'z')
-            *c = (char)(*c - 'a' + 'A');
-    }
+    const char *variable =
+        arena_format(mem, "AWS_ENDPOINT_URL_%s", arena_upper(mem, slice_text(service)));
     const char *given = getenv(variable);
     if (!given || !*given)
         given = getenv("AWS_ENDPOINT_URL");
