@@ -48,6 +48,42 @@ status catalog_list_entries(catalog_service *catalog, const table_bucket *bucket
     return OK;
 }
 
+status catalog_list_modified(catalog_service *catalog, int64_t since_ms, page_request request,
+                             arena *mem, entry_page *out, error *err) {
+    meta_rows rows;
+    TRY(meta_read(catalog->meta,
+                  SQL(SELECT_ENTRIES "WHERE e." IS_LIVE " AND e.is_view = 0 AND "
+                                     "e.modified_ms >= $1 AND e.id > $2 ORDER BY e.id LIMIT $3",
+                      since_ms, request.after ? request.after : "", request.limit + 1),
+                  mem, &rows, err));
+    *out = (entry_page){0};
+    bool has_more = page_trim(&rows, request);
+    VEC_EACH (row, &rows)
+        VEC_PUSH_IN(mem, &out->entries, entry_from_row(catalog, row, mem));
+    if (has_more)
+        out->next = out->entries.items[rows.len - 1].id;
+    return OK;
+}
+
+status catalog_touch(catalog_service *catalog, const catalog_entry *entry, error *err) {
+    return meta_write(catalog->meta,
+                      SQL("UPDATE catalog_entries SET modified_ms = $2 WHERE id = $1", entry->id,
+                          catalog_now_ms(catalog)),
+                      NULL, err);
+}
+
+status catalog_knows_id(catalog_service *catalog, const char *id, bool *out, error *err) {
+    SCOPED(arena_release) arena mem = {0};
+    meta_rows rows;
+    TRY(meta_read(catalog->meta,
+                  SQL("SELECT id FROM table_buckets WHERE id = $1 UNION ALL "
+                      "SELECT id FROM catalog_entries WHERE id = $1 AND state <> $2",
+                      id, ENTRY_PURGING),
+                  &mem, &rows, err));
+    *out = rows.len > 0;
+    return OK;
+}
+
 // Starts a transaction in which *entry is current, and may be changed by an ordinary client.
 static status begin_change(catalog_service *catalog, catalog_entry *entry,
                            const char *version_token, arena *mem, meta_txn **txn, error *err) {

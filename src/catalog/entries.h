@@ -23,6 +23,17 @@ MUST_USE status catalog_list_entries(catalog_service *catalog, const table_bucke
                                      const char *namespace_name, bool views, page_request request,
                                      arena *mem, entry_page *out, error *err);
 
+// The tables of every region that were modified at or after `since_ms`, in the order of their ids.
+MUST_USE status catalog_list_modified(catalog_service *catalog, int64_t since_ms,
+                                      page_request request, arena *mem, entry_page *out,
+                                      error *err);
+
+// Moves the time at which the table was modified, for a change that is kept elsewhere.
+MUST_USE status catalog_touch(catalog_service *catalog, const catalog_entry *entry, error *err);
+
+// Whether a table bucket has this id, or a table that is live or could be registered again.
+MUST_USE status catalog_knows_id(catalog_service *catalog, const char *id, bool *out, error *err);
+
 MUST_USE status catalog_rename(catalog_service *catalog, const catalog_entry *entry,
                                const char *version_token, const char *new_namespace,
                                const char *new_name, error *err);

@@ -60,9 +60,15 @@ static status check_still_fits(const committer *c, error *err) {
     return storage_check_writable(m, err);
 }
 
-static snapshot start_snapshot(const committer *c, const schema *next, arena *mem) {
+static const char *operation_of(const commit_request *request) {
     static const char *const operations[] = {
         [COMMIT_APPEND] = "append", [COMMIT_REPLACE] = "overwrite", [COMMIT_REWRITE] = "replace"};
+    if (request->drops_rows)
+        return request->added.len ? "overwrite" : "delete";
+    return operations[request->kind];
+}
+
+static snapshot start_snapshot(const committer *c, const schema *next, arena *mem) {
     const table_metadata *m = c->current.metadata;
     const snapshot *parent = m->current_snapshot;
     // Readers refuse a history that runs backwards, whatever the clock has done.
@@ -76,7 +82,7 @@ static snapshot start_snapshot(const committer *c, const schema *next, arena *me
         .manifest_list =
             arena_format(mem, "%s/snap-%" PRId64 "-%s.avro", storage_metadata_folder(m, mem),
                          c->snapshot_id, uuid_random().text),
-        .operation = operations[c->request->kind],
+        .operation = operation_of(c->request),
         .schema_id = next->id,
         .first_row_id = NOT_GIVEN,
         .added_rows = NOT_GIVEN,

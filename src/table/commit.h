@@ -30,6 +30,7 @@ typedef struct {
     // the added files keep. Delete files that no longer apply to anything are removed too.
     scan_task_vec inputs;
     int64_t planned_sequence_number;
+    bool drops_rows; // The rewrite leaves live rows out, and its snapshot says so.
 
     // Null, or the base's schema evolved, with new ids from `last_column_id` + 1. The table's name
     // mapping, if it has one, is extended to match.

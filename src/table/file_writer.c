@@ -112,7 +112,8 @@ status file_settings_read(const loaded_table *table, const schema *s, arena *mem
 
 status file_writer_open(file_writer *w, const file_settings *settings, error *err) {
     SCOPED(buffer_release) buffer location = {0};
-    buffer_format(&location, "%s/%s.parquet", settings->folder, uuid_random().text);
+    buffer_format(&location, "%s/%s%s.parquet", settings->folder, uuid_random().text,
+                  settings->name_suffix ?: "");
     *w = (file_writer){.settings = settings, .location = memory_copy_text(buffer_text(&location))};
     TRY(storage_create(&settings->table, w->location, &w->object, err));
     return parquet_writer_open(settings->schema, &settings->parquet, w->object->sink, &w->parquet,

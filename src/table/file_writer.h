@@ -18,6 +18,7 @@ typedef struct {
     loaded_table table;
     const schema *schema;
     const char *folder;
+    const char *name_suffix; // May be null.
     parquet_write_options parquet;
     const metrics_mode *modes; // One for each leaf.
 } file_settings;

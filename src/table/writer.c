@@ -75,6 +75,7 @@ static status configure(table_writer *w, const loaded_table *table,
     w->memory_bytes = options->memory_bytes ? options->memory_bytes : USUAL_MEMORY_BYTES;
     w->seat_count = MIN(MAX(w->memory_bytes / OPEN_FILE_BYTES, 1), MAX_SEATS);
     w->sort_order_id = options->sort_order_id;
+    w->settings.name_suffix = arena_copy_text(&w->mem, options->name_suffix);
     batch_init(&w->piece, s);
     batch_init(&w->waiting, s);
     return OK;

@@ -21,6 +21,7 @@ typedef struct {
     size_t memory_bytes;        // 0 means 32 MiB.
     uint64_t target_file_bytes; // 0 for the table's "write.target-file-size-bytes".
     int32_t sort_order_id;      // If the rows come in that order.
+    const char *name_suffix;    // May be null. Comes before ".parquet" in each file's name.
 } table_write_options;
 
 typedef struct table_writer table_writer;

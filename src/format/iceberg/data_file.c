@@ -30,6 +30,17 @@ bool data_file_bound(const data_file *f, metric_kind kind, int32_t field_id, sli
     return false;
 }
 
+int64_t data_file_count(const data_file *f, metric_kind kind, int32_t field_id) {
+    cursor pairs = cursor_over(f->metrics[kind].pairs);
+    while (pairs.rest.len) {
+        int64_t id = cursor_zigzag(&pairs);
+        int64_t count = cursor_zigzag(&pairs);
+        if (id == field_id && !pairs.failed)
+            return count;
+    }
+    return NOT_GIVEN;
+}
+
 void metrics_add_count(metrics_builder *b, metric_kind kind, int32_t field_id, int64_t count) {
     avro_write_long(&b->pairs[kind], field_id);
     avro_write_long(&b->pairs[kind], count);

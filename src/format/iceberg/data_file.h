@@ -75,6 +75,9 @@ static inline bool metric_is_bound(metric_kind kind) {
 // False if the file has no such bound. It is in the form of single_value.h, and borrowed.
 MUST_USE bool data_file_bound(const data_file *f, metric_kind kind, int32_t field_id, slice *out);
 
+// NOT_GIVEN if the file has no such count.
+int64_t data_file_count(const data_file *f, metric_kind kind, int32_t field_id);
+
 // Gathers the metrics of one file. A zeroed builder is ready, and finishing leaves it so.
 typedef struct {
     buffer pairs[METRIC_KIND_COUNT];
