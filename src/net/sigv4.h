@@ -60,6 +60,7 @@ typedef struct {
     const char *region;
     const char *signing_name;
     int64_t now_ms;
+    const char *body_hash; // Its SHA-256 in hex, if that is known already.
 } sigv4_message;
 
 // Signs the message and all of `headers`, whose names are in lower case, and adds to them Host, the

@@ -147,8 +147,10 @@ static const char *list_names(const http_pairs *headers, arena *mem) {
 void sigv4_sign(const sigv4_message *message, const aws_keys *keys, arena *mem,
                 http_pairs *headers) {
     const char *timestamp = arena_copy_text(mem, time_to_text(message->now_ms, TIME_COMPACT).text);
-    const char *payload_hash =
-        arena_copy_text(mem, sigv4_hex(digest_of(DIGEST_SHA256, message->body)).text);
+    const char *payload_hash = message->body_hash;
+    if (!payload_hash)
+        payload_hash =
+            arena_copy_text(mem, sigv4_hex(digest_of(DIGEST_SHA256, message->body)).text);
     VEC_PUSH_IN(mem, headers, (http_pair){"host", message->host});
     VEC_PUSH_IN(mem, headers, (http_pair){"x-amz-date", timestamp});
     VEC_PUSH_IN(mem, headers, (http_pair){"x-amz-content-sha256", payload_hash});

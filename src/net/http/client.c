@@ -202,6 +202,7 @@ static status prepare_headers(const http_request *request, const http_url *url, 
             .region = request->signing.region,
             .signing_name = request->signing.signing_name,
             .now_ms = system_time_ms(),
+            .body_hash = request->signing.body_hash,
         };
         sigv4_sign(&message, &keys, mem, out);
     }

@@ -28,6 +28,7 @@ typedef struct {
     credentials *keys; // Null: the request is not signed.
     const char *region;
     const char *signing_name;
+    const char *body_hash; // As in sigv4_message.
 } http_signing;
 
 typedef struct {
