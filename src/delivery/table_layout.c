@@ -46,16 +46,9 @@ status partitioning_check(const channel_settings *s, bool strict_aws, error *err
     return OK;
 }
 
-static const char *column_path(const char *source, arena *mem) {
-    char *path = arena_copy_text(mem, source);
-    for (char *c = path; *c; c++)
-        *c = (char)ascii_lower((uint8_t)*c);
-    return path;
-}
-
 static status bind_source(const schema *s, const char *source, bool strict_aws, arena *mem,
                           partition_field *into, error *err) {
-    const field *found = schema_find_path(s, column_path(source, mem));
+    const field *found = schema_find_path(s, arena_lower(mem, slice_text(source)));
     if (!found)
         return refuse(err, "The partition column %s is not in the schema.", source);
     if (strict_aws && (found->parent != &s->root || found->type.kind != TYPE_TIMESTAMPTZ))
@@ -66,6 +59,25 @@ static status bind_source(const schema *s, const char *source, bool strict_aws, 
     into->source_id = found->id;
     into->name = transform_field_name(into->transform, found->path, mem);
     return OK;
+}
+
+static bool is_name_taken(const partition_field *fields, size_t index, const schema *s) {
+    const partition_field *own = &fields[index];
+    for (size_t i = 0; i < index; i++) {
+        bool is_repeat = fields[i].source_id == own->source_id &&
+                         transform_equal(fields[i].transform, own->transform);
+        if (!is_repeat && text_equal(fields[i].name, own->name))
+            return true;
+    }
+    const field *namesake = schema_find_path(s, own->name);
+    return namesake && namesake->id != own->source_id;
+}
+
+// CreateChannel cannot name a partition field, so one whose usual name is taken gets a number.
+static void make_name_free(partition_field *fields, size_t index, const schema *s, arena *mem) {
+    const char *usual = fields[index].name;
+    for (int number = 2; is_name_taken(fields, index, s); number++)
+        fields[index].name = arena_format(mem, "%s_%d", usual, number);
 }
 
 status table_layout_of(const channel *c, bool strict_aws, arena *mem, table_layout *out,
@@ -87,9 +99,11 @@ status table_layout_of(const channel *c, bool strict_aws, arena *mem, table_layo
 
     if (failed(json_schema_convert(slice_text(c->schema_text), &options, mem, &out->records, err)))
         return refuse(err, "The schema %s cannot be a table's: %s", s->schema_arn, err->text);
-    for (size_t i = 0; i < s->partitioning.len; i++)
+    for (size_t i = 0; i < s->partitioning.len; i++) {
         TRY(bind_source(out->records.schema, s->partitioning.items[i].source, strict_aws, mem,
                         &fields[i], err));
+        make_name_free(fields, i, out->records.schema, mem);
+    }
     if (failed(partition_spec_check(&out->spec, out->records.schema, err)))
         return refuse(err, "PartitionSpec does not suit the schema: %s", err->text);
     return OK;

@@ -140,6 +140,15 @@ static status start_writing(ingest *in, error *err) {
     return table_writer_open(options->rt, &in->table, &writing, &in->writer, err);
 }
 
+// Catalogs refuse a column that is named like a partition field, which would stop every commit.
+static void start_inferring(ingest *in) {
+    in->inferrer = inferrer_open(in->shape.schema, &in->shape.rules);
+    VEC_EACH (spec, &in->table.metadata->specs) {
+        for (size_t i = 0; i < spec->field_count; i++)
+            inferrer_reserve_path(in->inferrer, spec->fields[i].name);
+    }
+}
+
 // The pass before it has ended.
 static status start_pass(ingest *in, pass_kind kind, error *err) {
     if (++in->pass_count > MAX_PASSES)
@@ -149,7 +158,7 @@ static status start_pass(ingest *in, pass_kind kind, error *err) {
     if (kind != PASS_INFORMED)
         TRY(shape_from_table(in, err));
     if (kind != PASS_HOPEFUL)
-        in->inferrer = inferrer_open(in->shape.schema, &in->shape.rules);
+        start_inferring(in);
     return kind == PASS_LOOKING ? OK : start_writing(in, err);
 }
 

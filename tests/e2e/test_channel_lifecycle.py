@@ -171,6 +171,7 @@ def nested(depth):
     [
         (nested(17), "16"),
         ({"type": "object", "properties": {"Id": {}, "id": {}}}, "Id"),
+        ({"type": "object", "properties": {"a.id": {}, "a": EVENT_SCHEMA}}, 'full name "a.id"'),
         ({"type": "string"}, "object"),
     ],
 )

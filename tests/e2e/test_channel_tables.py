@@ -135,6 +135,17 @@ def test_rows_land_in_the_partitions_that_pyiceberg_computes(server, partition):
     assert pipeline.duckdb().execute(query).fetchall() == [(-5,), (-4,), (-3,), (-2,)]
 
 
+def test_a_partition_field_whose_name_is_taken_gets_another(server):
+    columns = EVENT_SCHEMA["properties"] | {"at_hour": {"type": "integer"}}
+    pipeline = Pipeline(server, EVENT_SCHEMA | {"properties": columns})
+    pipeline.to_table([("TIME_HOUR", "at"), ("BUCKET_2", "id"), ("BUCKET_4", "id")])
+    pipeline.put([event(1, at_hour=7), event(2, at_hour=8)])
+    pipeline.flush()
+    names = [field.name for field in pipeline.table().spec().fields]
+    assert names == ["at_hour_2", "id_bucket", "id_bucket_2"]
+    assert pipeline.ids(row_filter="at_hour = 7") == [1]
+
+
 def test_the_table_exists_at_once_and_only_the_channel_may_change_it(server):
     pipeline = Pipeline(server)
     pipeline.put([event(0)])

@@ -213,6 +213,14 @@ def partition_by(source_id, transform):
         ([{"action": "upgrade-format-version", "format-version": 1}], "cannot go back"),
         ([{"action": "assign-uuid", "uuid": "0" * 8 + "-0000" * 4 + "0" * 8}], "cannot change"),
         ([{"action": "set-location", "location": "s3://elsewhere"}], "must stay under"),
+        (
+            [
+                add_schema(
+                    ID | {"id": 3, "name": "a.id"}, ID | {"id": 2, "name": "a", "type": SCHEMA}
+                )
+            ],
+            "full name",
+        ),
         ([add_schema(ID | {"name": "n" * 1025})], "longer than 1024 bytes"),
         ([add_snapshot(1, 1), *(set_ref(1, str(n)) for n in range(10_001))], "branches and tags"),
         ([set_property("a", "b")] * 20_000, "20000"),

@@ -115,7 +115,9 @@ def test_a_stop_with_parked_requests_is_clean_and_keeps_what_it_acknowledged(sta
         subscribe(kinesis, pipeline.name, shard_id(3))
 
     for _ in range(4):
-        with repeating(put, put, flush, reshard, listen, codes=["ServiceUnavailable"], errors=CUT_OFF):
+        with repeating(
+            put, put, flush, reshard, listen, codes=["ServiceUnavailable"], errors=CUT_OFF
+        ):
             goal = len(acknowledged) + 40
             eventually(lambda goal=goal: len(acknowledged) >= goal)
             server.stop()

@@ -104,6 +104,24 @@ status schema_finish(schema *s, arena *mem, error *err) {
     return result;
 }
 
+static status claim_paths(map *taken, const field *parent, error *err) {
+    for (size_t i = 0; i < parent->child_count && parent->type.kind != TYPE_VARIANT; i++) {
+        const field *child = &parent->children[i];
+        if (!set_add(taken, slice_text(child->path)))
+            return fail(err, ST_INVALID,
+                        "two fields have the full name \"%s\"; rename the one that has a period in "
+                        "its own name",
+                        child->path);
+        TRY(claim_paths(taken, child, err));
+    }
+    return OK;
+}
+
+status schema_check_paths(const schema *s, error *err) {
+    SCOPED(map_release) map taken = {0};
+    return claim_paths(&taken, &s->root, err);
+}
+
 static void assign_ids_under(field *parent, int32_t *last_id) {
     if (parent->type.kind == TYPE_VARIANT)
         return;

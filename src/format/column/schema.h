@@ -100,6 +100,10 @@ typedef struct {
 // for too many leaves or too deep a tree. The schema must not move afterwards.
 MUST_USE status schema_finish(schema *s, arena *mem, error *err);
 
+// Engines find a table's fields by path, and cannot load one with "a.b" beside a: {b}. That is
+// ST_INVALID here, though a mere file may have such a schema.
+MUST_USE status schema_check_paths(const schema *s, error *err);
+
 // Numbers every field as Iceberg does for a new table: from 1, a struct's own fields before their
 // children. Call it before schema_finish.
 void schema_assign_ids(schema *s);

@@ -206,6 +206,8 @@ status layout_check(const draft *d, const table_metadata *next, error *err) {
         return OK;
     VEC_EACH (s, &next->schemas) {
         bool is_new = !d->base || !metadata_find_schema(d->base, (*s)->id);
+        if (is_new)
+            TRY(schema_check_paths(*s, err));
         if (is_new && next->format_version < 3)
             TRY(check_fits_v2(&(*s)->root, d->mem, err));
     }

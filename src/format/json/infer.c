@@ -37,6 +37,7 @@ struct inferrer {
     arena mem;
     const schema *current;
     const field_rules *rules;
+    text_vec reserved_paths;
     sighting *root;
     size_t sighting_count;
     const char *first_problem;
@@ -97,6 +98,10 @@ inferrer *inferrer_open(const schema *current, const field_rules *rules) {
     i->rules = rules;
     i->root = current ? mirror_field(i, &current->root) : add_sighting(i, NULL);
     return i;
+}
+
+void inferrer_reserve_path(inferrer *i, const char *path) {
+    VEC_PUSH_IN(&i->mem, &i->reserved_paths, arena_copy_text(&i->mem, path));
 }
 
 void inferrer_close(inferrer **i) {
@@ -353,6 +358,8 @@ status inferrer_finish(inferrer *i, int32_t last_field_id, arena *mem, inferred_
     field *root = &grown->root;
     root->type.kind = TYPE_STRUCT;
     root->required = true;
+    VEC_EACH (path, &i->reserved_paths)
+        set_add(&g.paths, slice_text(*path));
     size_t free_leaves = SCHEMA_MAX_LEAVES;
     if (i->current) {
         take_stock(&g, &i->current->root);

@@ -29,6 +29,9 @@ inferrer *inferrer_open(const schema *current, const field_rules *rules); // Eit
 void inferrer_add_record(inferrer *i, slice record);
 void inferrer_add_chunk(inferrer *i, const json_chunk *chunk);
 
+// No new field gets this path. A key that would is kept in the extra column.
+void inferrer_reserve_path(inferrer *i, const char *path);
+
 // What was wrong with the first row that could not be used, or null.
 const char *inferrer_first_problem(const inferrer *i);
 

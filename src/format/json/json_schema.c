@@ -378,6 +378,7 @@ status json_schema_convert(slice text, const json_schema_options *options, arena
     s->root.doc = NULL;
     schema_assign_ids(s);
     TRY(schema_finish(s, mem, err));
+    TRY(schema_check_paths(s, err));
     *out = (record_schema){s, c.rules};
     return OK;
 }
