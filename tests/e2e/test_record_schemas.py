@@ -173,7 +173,7 @@ def test_keys_past_the_cap_are_kept_as_json():
 
 
 def test_keys_that_cannot_name_a_column_are_kept_as_json():
-    homeless = {"": 1, "a\0b": 2, "_extra": 3, "k" * 300: 4, "a.b": 5}
+    homeless = {"": 1, "a\0b": 2, "_extra": 3, "k" * 300: 4, "a.b": 5, "_deleted": True}
     result = evolve([{"a": {"b": 0}} | homeless])
     assert result.types == {"a": {"b": "long"}, "_extra": "string"}
     assert json.loads(result.rows[0]["_extra"]) == homeless

@@ -13,6 +13,7 @@
 enum {
     SCHEMA_MAX_DEPTH = 16, // Structs, lists and maps inside each other, the root aside.
     SCHEMA_MAX_LEAVES = 2000,
+    SCHEMA_MAX_PATH_BYTES = 1024, // In a table's metadata.
     DECIMAL_MAX_PRECISION = 38,
     FIXED_MAX_LENGTH = 1 << 20,
 };

@@ -12,9 +12,6 @@ typedef struct {
 static const child_keys list_keys[] = {{"element", "element-id", "element-required"}};
 static const child_keys map_keys[] = {{"key", "key-id"}, {"value", "value-id", "value-required"}};
 
-// Every field stores its whole path, so long names above many fields would multiply.
-enum { PATH_MAX_BYTES = 1024 };
-
 typedef struct {
     int depth;
     size_t path_bytes;
@@ -96,8 +93,8 @@ static status read_collection(const json_t *from, type_kind kind, place at, aren
 }
 
 static status read_type(const json_t *from, place at, arena *mem, field *into, error *err) {
-    if (at.path_bytes > PATH_MAX_BYTES)
-        return fail(err, ST_LIMIT, "its full name is longer than %d bytes", PATH_MAX_BYTES);
+    if (at.path_bytes > SCHEMA_MAX_PATH_BYTES)
+        return fail(err, ST_LIMIT, "its full name is longer than %d bytes", SCHEMA_MAX_PATH_BYTES);
     const char *name = json_string_value(from);
     if (text_equal(name, "variant")) {
         into->type.kind = TYPE_VARIANT;

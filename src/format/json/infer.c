@@ -298,7 +298,8 @@ static bool make_field(grower *g, const sighting *s, const field *parent, unsign
         return false;
     *f = (field){.name = arena_copy_text(g->mem, s->name), .type = {choose_type(s, depth)}};
     f->path = depth > 1 ? arena_format(g->mem, "%s.%s", parent->path, f->name) : f->name;
-    if (g->room == 0 || depth > SCHEMA_MAX_DEPTH || !set_add(&g->paths, slice_text(f->path))) {
+    bool fits = g->room > 0 && depth <= SCHEMA_MAX_DEPTH && strlen(f->path) < SCHEMA_MAX_PATH_BYTES;
+    if (!fits || !set_add(&g->paths, slice_text(f->path))) {
         g->needs_extra = true;
         return false;
     }

@@ -30,8 +30,21 @@ typedef struct {
 
 typedef VEC(field_rule) field_rules; // Lives in an arena. If a path repeats, its last rule holds.
 
+// Spark refuses SELECT * on a table that has a column named like one of Iceberg's metadata columns.
+static inline bool key_is_reserved_at_root(slice key) {
+    static const char *const names[] = {
+        EXTRA_COLUMN, "_file",      "_pos",    "_deleted",
+        "_spec_id",   "_partition", "_row_id", "_last_updated_sequence_number",
+    };
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (slice_equal_folded(key, slice_text(names[i])))
+            return true;
+    }
+    return false;
+}
+
 // Whether inference may make a column of this key.
 static inline bool key_can_name_column(slice key, bool at_root) {
     return key.len > 0 && key.len <= INFERRED_MAX_NAME_BYTES && !memchr(key.ptr, 0, key.len) &&
-           !(at_root && slice_equal_folded(key, SLICE(EXTRA_COLUMN)));
+           !(at_root && key_is_reserved_at_root(key));
 }
