@@ -71,14 +71,6 @@ static const char *const caller_keys[] = {"aws:PrincipalAccount", "aws:Principal
                                           "aws:SourceVpce",       "aws:userid",
                                           "aws:username",         NULL};
 
-static bool is_among(const char *const *patterns, const char *key) {
-    for (; *patterns; patterns++) {
-        if (pattern_matches(*patterns, key, MATCH_WILDCARD_FOLDED, NULL))
-            return true;
-    }
-    return false;
-}
-
 size_t policy_value_count(const json_t *values) {
     return json_is_array(values) ? json_array_size(values) : values != NULL;
 }
@@ -214,7 +206,8 @@ bool conditions_hold(const json_t *conditions, const fact_source *facts,
 }
 
 status condition_check_key(const char *key, error *err) {
-    if (!strchr(key, ':') || (is_among(own_keys, key) && !is_among(known_keys, key)))
+    if (!strchr(key, ':') ||
+        (patterns_include(own_keys, key) && !patterns_include(known_keys, key)))
         return fail(err, ST_INVALID, "Calve cannot evaluate the condition key '%s'", key);
     return OK;
 }
@@ -234,7 +227,7 @@ static status check_value(const comparison *c, const json_t *value, error *err) 
     else if (c->kind == OF_ADDRESS)
         is_readable = read_network(text, &range);
     else
-        is_readable = is_among((const char *const[]){"true", "false", NULL}, text);
+        is_readable = patterns_include((const char *const[]){"true", "false", NULL}, text);
     return is_readable ? OK : fail(err, ST_INVALID, "%s cannot compare with '%s'", c->name, text);
 }
 
@@ -296,7 +289,7 @@ bool conditions_fix_the_caller(const json_t *conditions) {
         const char *key;
         json_t *values;
         json_object_foreach (keys, key, values) {
-            if (is_among(caller_keys, key) && all_are_specific(values))
+            if (patterns_include(caller_keys, key) && all_are_specific(values))
                 return true;
         }
     }

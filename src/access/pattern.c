@@ -108,3 +108,11 @@ status pattern_check_variables(const char *pattern, status (*check)(const char *
     }
     return OK;
 }
+
+bool patterns_include(const char *const *patterns, const char *text) {
+    for (; *patterns; patterns++) {
+        if (pattern_matches(*patterns, text, MATCH_WILDCARD_FOLDED, NULL))
+            return true;
+    }
+    return false;
+}

@@ -20,6 +20,9 @@ typedef enum {
 bool pattern_matches(const char *pattern, const char *text, match_style style,
                      const fact_source *variables);
 
+// Whether any of the wildcard patterns, which end with null, matches, ignoring case.
+bool patterns_include(const char *const *patterns, const char *text);
+
 // Calls `check` with the key of each variable. An unclosed one is ST_INVALID.
 MUST_USE status pattern_check_variables(const char *pattern,
                                         status (*check)(const char *key, error *err), error *err);

@@ -144,6 +144,10 @@ status access_identify(access_control *access, const char *access_key_id, const 
 
 status access_identify_bearer(access_control *access, const char *token, arena *mem, principal *who,
                               error *err) {
+    if (access->options.no_auth) {
+        *who = access->root;
+        return OK;
+    }
     return unseal(access, NULL, slice_text(token), mem, who, err);
 }
 

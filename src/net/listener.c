@@ -57,7 +57,6 @@ static void describe(listener *l) {
                 NI_NUMERICHOST | NI_NUMERICSERV);
     snprintf(l->address, sizeof l->address, bound.ss_family == AF_INET6 ? "[%s]:%s" : "%s:%s", host,
              port);
-    l->is_loopback = text_starts_with(host, "127.") || text_equal(host, "::1");
 }
 
 status listener_open(const char *address, listener *out, error *err) {
@@ -74,5 +73,16 @@ status listener_open(const char *address, listener *out, error *err) {
         return fail_errno(err, -fd, "cannot listen on %s", address);
     out->fd = fd;
     describe(out);
+    return OK;
+}
+
+status listener_would_be_local(const char *address, bool *out, error *err) {
+    struct addrinfo *found;
+    TRY(resolve(address, &found, err));
+    const struct addrinfo *chosen = preferred(found);
+    char host[64] = "";
+    getnameinfo(chosen->ai_addr, chosen->ai_addrlen, host, sizeof host, NULL, 0, NI_NUMERICHOST);
+    freeaddrinfo(found);
+    *out = text_starts_with(host, "127.") || text_equal(host, "::1");
     return OK;
 }

@@ -14,6 +14,12 @@ static status check_exists(meta_txn *txn, const char *resource_arn, error *err) 
     return count > 0 ? OK : fail(err, ST_NOT_FOUND, "Resource %s not found.", resource_arn);
 }
 
+status streams_check_exists(stream_service *service, const char *resource_arn, error *err) {
+    SCOPED(meta_end) meta_txn *txn = NULL;
+    TRY(meta_begin_read(service->uses.meta, &txn, err));
+    return check_exists(txn, resource_arn, err);
+}
+
 static status check_may_change(const char *resource_arn, const char *key, error *err) {
     if (strstr(resource_arn, ":channel/") && text_starts_with(key, "calve:"))
         return fail(err, ST_INVALID,

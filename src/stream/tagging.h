@@ -6,6 +6,8 @@
 #pragma once
 #include "stream/streams.h"
 
+MUST_USE status streams_check_exists(stream_service *service, const char *resource_arn, error *err);
+
 // A channel's tags that start "calve:" are settings, fixed at its creation: ST_INVALID.
 MUST_USE status streams_add_tags(stream_service *service, const char *resource_arn,
                                  const json_t *tags, error *err);

@@ -462,11 +462,11 @@ def test_bad_xml_is_refused(server, bucket, body):
 
 def test_every_other_subresource_says_so_and_changes_nothing(server, s3, bucket):
     s3.put_object(Bucket=bucket, Key="k", Body=b"x")
-    served = {"tagging", "uploads", "delete", "location", "list-type=2"}
+    served = {"tagging", "uploads", "delete", "location", "list-type=2", "policy"}
     model, tried = s3.meta.service_model, 0
     for operation in map(model.operation_model, model.operation_names):
         path, _, query = operation.http["requestUri"].partition("?")
-        if query and query not in served and "policy" not in query:
+        if query and query not in served:
             target = f"/{bucket}/k" if "Key" in path else f"/{bucket}"
             reply = server.request(operation.http["method"], f"{target}?{query}", service="s3")
             assert code_of(reply) == (501, "NotImplemented"), operation.name

@@ -77,3 +77,9 @@ class Role:
 def delivery_role(server):
     """A role that lets a channel deliver anywhere."""
     return Role(server, allow(["s3:*", "s3tables:*", "glue:GetSchemaVersion", "logs:*"]))
+
+
+def audit_lines(server, **wanted):
+    """The audit log's lines that have these members."""
+    lines = map(json.loads, (server.data / "audit.jsonl").read_text().splitlines())
+    return [line for line in lines if wanted.items() <= line.items()]

@@ -8,7 +8,7 @@ from pyiceberg.catalog import load_catalog
 from support.server import KEY_ID, REGION, SECRET
 
 
-def rest_catalog(server, warehouse, region=REGION):
+def rest_catalog(server, warehouse, region=REGION, keys=(KEY_ID, SECRET)):
     """PyIceberg, given only the URI, the warehouse, the region and keys."""
     return load_catalog(
         "calve",
@@ -20,8 +20,8 @@ def rest_catalog(server, warehouse, region=REGION):
             "rest.signing-name": "s3tables",
             "rest.signing-region": region,
             "client.region": region,
-            "client.access-key-id": KEY_ID,
-            "client.secret-access-key": SECRET,
+            "client.access-key-id": keys[0],
+            "client.secret-access-key": keys[1],
         },
     )
 

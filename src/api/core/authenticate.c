@@ -1,5 +1,6 @@
 #include "api/core/authenticate.h"
 
+#include "api/core/origin_guard.h"
 #include "api/core/service.h"
 #include "base/base64.h"
 
@@ -35,6 +36,14 @@ slice api_credentials(const api_call *call, const char *scheme) {
     return is_of_scheme ? slice_trim(header) : (slice){0};
 }
 
+static status by_token(api_call *call, slice token, error *err) {
+    status identified = access_identify_bearer(call->services->access, arena_text(call->mem, token),
+                                               call->mem, &call->caller, err);
+    if (identified.code == ST_UNAUTHENTICATED)
+        err->kind = "BadBearerToken";
+    return identified;
+}
+
 static status identify(api_call *call, sigv4_request *claimed, error *err) {
     access_control *access = call->services->access;
     if (access_is_open_to_all(access)) {
@@ -47,11 +56,12 @@ static status identify(api_call *call, sigv4_request *claimed, error *err) {
     const api_service *api = call->service;
     slice basic = api_credentials(call, "Basic");
     slice bearer = api_credentials(call, "Bearer");
-    if (api->accepts_basic_auth && basic.len)
+    if (api->accepts_basic_auth && basic.len) {
+        TRY(api_check_origin(call, err)); // A browser adds a remembered password to any request.
         return api_sign_in(call, basic, err);
+    }
     if (api->accepts_bearer && bearer.len)
-        return access_identify_bearer(access, arena_text(call->mem, bearer), call->mem,
-                                      &call->caller, err);
+        return by_token(call, bearer, err);
     return fail_as(err, ST_UNAUTHENTICATED, "MissingAuthentication",
                    "Missing Authentication Token: sign the request with SigV4%s%s. `calve env` "
                    "prints the root keys.",

@@ -1,5 +1,6 @@
 #include "api/core/call.h"
 
+#include "api/core/call_audit.h"
 #include "api/core/error_names.h"
 #include "base/digest.h"
 #include "base/encoding.h"
@@ -13,12 +14,14 @@ void api_detach(api_call *call) {
 void api_respond(api_call *call, const char *content_type, buffer *body) {
     if (!call->is_detached) // Once it is set, the dispatcher may be reading it on another thread.
         api_detach(call);
+    api_audit(call, OK, NULL);
     if (content_type)
         http_add_header(call->http, "Content-Type", content_type);
     http_respond(call->http, call->http_status, body);
 }
 
 void api_finish(api_call *call, status result, const error *err) {
+    api_audit(call, result, err);
     if (succeeded(result)) {
         call->protocol->reply(call);
         return;
@@ -38,7 +41,12 @@ void api_finish(api_call *call, status result, const error *err) {
 
 status api_authorize(api_call *call, const char *action, const access_resource *resource,
                      error *err) {
-    return access_check(call->services->access, &call->caller, action, resource, err);
+    status result = access_check(call->services->access, &call->caller, action, resource, err);
+    if (result.code == ST_DENIED) {
+        call->denial.action = action;
+        call->denial.arn = resource->arn;
+    }
+    return result;
 }
 
 const char *api_endpoint(api_call *call) {

@@ -22,8 +22,9 @@ typedef struct api_call {
     struct shape_checker *shapes;
 
     const char *request_id;
-    const char *region;  // The one that the request was signed for.
-    const char *account; // The server's.
+    const char *region;         // The one that the request was signed for.
+    const char *account;        // The server's.
+    const char *claimed_key_id; // Null if the request names none. It may be unproved.
     principal caller;
     const struct sigv4_request *signature; // Null if it was not checked. For signed chunks.
 
@@ -37,6 +38,12 @@ typedef struct api_call {
     json_t *output;  // An object, empty at first.
     int http_status; // For success. At first the operation's, or 200.
     bool is_detached;
+
+    struct {
+        const char *action;
+        const char *arn;
+    } denial; // The last that api_authorize gave, for the audit log.
+    bool is_audited;
 } api_call;
 
 // Takes over the duty to answer. The handler then returns OK, and some thread, now or later, calls

@@ -1,6 +1,7 @@
 #include "api/core/dispatcher.h"
 
 #include "api/core/authenticate.h"
+#include "api/core/origin_guard.h"
 #include "base/memory.h"
 #include "base/random.h"
 
@@ -105,6 +106,7 @@ static void receive(const dispatcher *d, http_exchange *x, arrival *a) {
         .shapes = d->shapes,
         .region = a->claimed ? a->claimed->region : DEFAULT_REGION,
         .account = d->parts->profile->account,
+        .claimed_key_id = a->claimed ? a->claimed->key_id : NULL,
         .path = doc_keep(&x->mem, json_object()),
         .input = doc_keep(&x->mem, json_object()),
         .output = doc_keep(&x->mem, json_object()),
@@ -126,6 +128,10 @@ static status find_operation(api_call *call, error *err) {
 // Whether an operation exists is told only to those who are known.
 static status admit(arrival *a, error *err) {
     api_call *call = a->call;
+    if (access_is_open_to_all(call->services->access) && !call->services->is_insecure) {
+        TRY(api_check_host(call, err));
+        TRY(api_check_origin(call, err));
+    }
     status found = find_operation(call, err);
     if (succeeded(found) && call->operation->is_public)
         return OK;

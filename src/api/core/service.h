@@ -71,8 +71,8 @@ typedef struct api_service {
 
 // Kinds that the dispatcher itself fails with, for a service to name in `errors`:
 //   MissingAuthentication, MalformedAuthorization, SignatureMismatch, RequestExpired, UnknownKey,
-//   InvalidToken, ExpiredToken (all ST_UNAUTHENTICATED); UnknownOperation; Serialization,
-//   Validation, InvalidPageToken (ST_INVALID); BodyTooLarge (ST_LIMIT).
+//   InvalidToken, ExpiredToken, BadBearerToken (all ST_UNAUTHENTICATED); UnknownOperation;
+//   Serialization, Validation, InvalidPageToken (ST_INVALID); BodyTooLarge (ST_LIMIT).
 
 MUST_USE status api_find_named(api_call *call, const char *name, error *err);
 MUST_USE status api_find_routed(api_call *call, error *err); // By method and path; sets call->path.

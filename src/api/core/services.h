@@ -7,6 +7,7 @@ typedef struct {
     runtime *rt;
     const profile *profile;
     const char *advertised_url; // Null: tell clients the address that they used.
+    bool is_insecure;           // --insecure
 
     struct meta_store *meta;
     struct object_store *objects;

@@ -5,7 +5,7 @@
 #include "base/arn.h"
 #include "base/encoding.h"
 
-static const api_operation *const beyond_aws[] = {extra_namespace_operations,
+static const api_operation *const beyond_aws[] = {oauth_operations, extra_namespace_operations,
                                                   extra_table_operations, view_operations};
 
 bool is_strict(const api_call *call) {
@@ -135,6 +135,7 @@ static const api_error_name error_names[] = {
     {ST_NOT_FOUND, "NoSuchNamespace", 404, "NoSuchNamespaceException"},
     {ST_NOT_FOUND, "NoSuchTable", 404, "NoSuchTableException"},
     {ST_NOT_FOUND, "NoSuchView", 404, "NoSuchViewException"},
+    {ST_UNAUTHENTICATED, "BadBearerToken", 401, "NotAuthorizedException"},
     {ST_INVALID, "Serialization", 400, "BadRequestException"},
     {ST_INVALID, "Validation", 400, "BadRequestException"},
     {ST_INVALID, "RepeatedDialect", 400, "IllegalArgumentException"},
@@ -163,8 +164,10 @@ const api_service iceberg_api = {
     .title = "Iceberg REST catalog",
     .signing_names = CHOICES("s3tables"),
     .path_prefix = REST_ROOT,
+    .accepts_bearer = true,
     .protocol = choose_protocol,
-    .operations = (const api_operation *const[]){config_operations, rest_namespace_operations,
+    .operations = (const api_operation *const[]){config_operations, oauth_operations,
+                                                 rest_namespace_operations,
                                                  extra_namespace_operations, rest_table_operations,
                                                  extra_table_operations, view_operations, NULL},
     .errors = error_names,

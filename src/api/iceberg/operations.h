@@ -16,6 +16,7 @@ extern const api_operation rest_table_operations[];
 extern const api_operation extra_namespace_operations[];
 extern const api_operation extra_table_operations[];
 extern const api_operation view_operations[];
+extern const api_operation oauth_operations[];
 
 bool is_strict(const api_call *call);
 const char *path_namespace(const api_call *call);

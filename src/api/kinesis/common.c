@@ -33,6 +33,10 @@ status locate_arn(api_call *call, const char *resource_arn, error *err) {
     return OK;
 }
 
+status locate_resource(api_call *call, error *err) {
+    return locate_arn(call, doc_text(call->input, "ResourceARN"), err);
+}
+
 status locate_stream(api_call *call, error *err) {
     const char *name = doc_text(call->input, "StreamName");
     const char *stream_arn = doc_text(call->input, "StreamARN");

@@ -29,6 +29,10 @@
 #define OPERATION(title, rules, locator, handler, ...) \
     {.name = title, .action = "kinesis:" title, .input = rules, .locate = locator, \
      .run = handler, __VA_ARGS__}
+#define RESOURCE_RULES \
+    {"ResourceARN", SHAPE_STRING, .required = true, .min = 1, .max = 2048, \
+     .pattern = "arn:aws.*:kinesis:.*:[0-9]{12}:.*(stream|channel|queue)/[^[:space:]]+"}, \
+    STREAM_ID_RULE
 // clang-format on
 
 extern const api_operation kinesis_stream_operations[];
@@ -38,12 +42,14 @@ extern const api_operation kinesis_put_operations[];
 extern const api_operation kinesis_read_operations[];
 extern const api_operation kinesis_consumer_operations[];
 extern const api_operation kinesis_tag_operations[];
+extern const api_operation kinesis_policy_operations[];
 
 // The resource is the stream of this name, which StreamName and StreamARN must not contradict.
 MUST_USE status locate_stream_named(api_call *call, const char *name, error *err);
 MUST_USE status locate_stream(api_call *call, error *err); // By StreamName or StreamARN.
 // The resource is `resource_arn`, which must be in the call's region. A consumer's has a parent.
 MUST_USE status locate_arn(api_call *call, const char *resource_arn, error *err);
+MUST_USE status locate_resource(api_call *call, error *err); // By ResourceARN.
 
 // Holds a control call to AWS's rate, if the profile is strict.
 MUST_USE status kinesis_pace(api_call *call, error *err);

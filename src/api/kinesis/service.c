@@ -7,14 +7,10 @@
 
 #define NO_KMS "Calve has no KMS. Encrypt the disk that holds its data directory."
 #define NO_QUEUES "Calve has no Kinesis queues. Read the stream with GetRecords or a consumer."
-#define NO_POLICIES "Calve does not evaluate resource policies."
 
 static const api_operation refused_operations[] = {
     REFUSED("StartStreamEncryption", NO_KMS),
     REFUSED("StopStreamEncryption", NO_KMS),
-    REFUSED("PutResourcePolicy", NO_POLICIES),
-    REFUSED("GetResourcePolicy", NO_POLICIES),
-    REFUSED("DeleteResourcePolicy", NO_POLICIES),
     REFUSED("CreateQueue", NO_QUEUES),
     REFUSED("DescribeQueue", NO_QUEUES),
     REFUSED("ListQueues", NO_QUEUES),
@@ -61,6 +57,7 @@ const api_service kinesis_service = {
             kinesis_shard_operations,
             kinesis_consumer_operations,
             kinesis_tag_operations,
+            kinesis_policy_operations,
             kinesis_channel_operations,
             refused_operations,
             NULL,

@@ -4,18 +4,10 @@
 #include "stream/tagging.h"
 
 // clang-format off
-#define RESOURCE_RULES \
-    {"ResourceARN", SHAPE_STRING, .required = true, .min = 1, .max = 2048, \
-     .pattern = "arn:aws.*:kinesis:.*:[0-9]{12}:.*(stream|channel|queue)/[^[:space:]]+"}, \
-    STREAM_ID_RULE
 #define KEYS_RULE \
     {"TagKeys", SHAPE_LIST, .required = true, .min = 1, .max = TAGS_PER_RESOURCE, \
      .item = &(const shape){.type = SHAPE_STRING, .min = 1, .max = 128}}
 // clang-format on
-
-static status locate_resource(api_call *call, error *err) {
-    return locate_arn(call, doc_text(call->input, "ResourceARN"), err);
-}
 
 // A missing stream has its own wording.
 static status admit(api_call *call, error *err) {

@@ -30,10 +30,12 @@ static const api_error_name errors[] = {
     KIND("InvalidTag", 400),
     KIND("InvalidToken", 400),
     KIND("InvalidURI", 400),
+    KIND("MalformedPolicy", 400),
     KIND("MalformedXML", 400),
     KIND("MetadataTooLarge", 400),
     KIND("MethodNotAllowed", 405),
     KIND("NoSuchBucket", 404),
+    KIND("NoSuchBucketPolicy", 404),
     KIND("NoSuchKey", 404),
     KIND("NoSuchTagSet", 404),
     KIND("NoSuchUpload", 404),
@@ -85,7 +87,7 @@ void s3_set_owner(const api_call *call, json_t *object, const char *key) {
     doc_set_text(doc_set_object(object, key), "ID", call->account);
 }
 
-static status unwrap_body(api_call *call, buffer *out, error *err) {
+status s3_unwrap_body(api_call *call, buffer *out, error *err) {
     payload_decoder *payload;
     TRY(payload_open(call->http, call->signature, sink_to_buffer(out), &payload, err));
     TRY(payload_write(payload, call->http->body, err));
@@ -110,7 +112,7 @@ static status decode(api_call *call, error *err) {
     if (call->operation->streams_body || call->http->body.len == 0)
         return OK;
     SCOPED(buffer_release) buffer body = {0};
-    TRY(unwrap_body(call, &body, err));
+    TRY(s3_unwrap_body(call, &body, err));
     return body.len ? xml_parse(buffer_view(&body), call->input, err) : OK;
 }
 
@@ -172,11 +174,17 @@ static const api_protocol *protocol(const http_exchange *x) {
 
 // Operations that a query parameter or a header selects come before the plain ones.
 static const api_operation *const operations[] = {
-    s3_refused_operations, s3_tagging_operations,
-    s3_copy_operations,    s3_multipart_operations,
-    s3_bucket_operations,  s3_list_operations,
-    s3_get_operations,     s3_put_operations,
-    s3_delete_operations,  NULL,
+    s3_refused_operations,
+    s3_tagging_operations,
+    s3_policy_operations,
+    s3_copy_operations,
+    s3_multipart_operations,
+    s3_bucket_operations,
+    s3_list_operations,
+    s3_get_operations,
+    s3_put_operations,
+    s3_delete_operations,
+    NULL,
 };
 
 const api_service s3_api = {

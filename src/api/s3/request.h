@@ -44,7 +44,7 @@ static inline const char *s3_header(const api_call *call, const char *name) {
 
 extern const api_operation s3_bucket_operations[], s3_list_operations[], s3_get_operations[],
     s3_put_operations[], s3_copy_operations[], s3_delete_operations[], s3_multipart_operations[],
-    s3_tagging_operations[], s3_refused_operations[];
+    s3_tagging_operations[], s3_policy_operations[], s3_refused_operations[];
 
 // route.c
 
@@ -54,6 +54,8 @@ MUST_USE status s3_decode_path(slice encoded, arena *mem, const char **out, erro
 
 // protocol.c
 
+// Appends a body that is not streamed, without its chunks, once its checksums hold.
+MUST_USE status s3_unwrap_body(api_call *call, buffer *out, error *err);
 // Appends call->output, or the error, as XML without its declaration.
 void s3_write_result(api_call *call, status result, const error *err, buffer *out);
 const char *s3_error_code(status result, const error *err);

@@ -47,8 +47,9 @@ const api_service s3tables_api = {
     .signing_names = CHOICES("s3tables"),
     .protocol = choose_protocol,
     // The unsupported come first, because /tables/channel also fits /tables/{tableBucketARN}.
-    .operations = (const api_operation *const[]){unsupported_table_operations,
-                                                 table_bucket_operations, namespace_operations,
-                                                 table_operations, table_setting_operations, NULL},
+    .operations =
+        (const api_operation *const[]){unsupported_table_operations, table_bucket_operations,
+                                       namespace_operations, table_operations,
+                                       table_setting_operations, table_policy_operations, NULL},
     .errors = error_names,
 };

@@ -9,7 +9,6 @@
 #define NO_LOGGING "Calve writes no access logs to buckets."
 #define NO_MAINTENANCE "Calve has no maintenance settings."
 #define NO_EXPIRATION "Calve does not expire records."
-#define NO_POLICIES "Calve has no policies on tables or table buckets."
 #define NO_ROW_API "put records to a stream with a channel to the table."
 
 #define REFUSED(name, method, path, reason)                                                        \
@@ -62,13 +61,6 @@ const api_operation unsupported_table_operations[] = {
             NO_EXPIRATION),
     REFUSED("PutTableRecordExpirationConfiguration", "PUT", "/table-record-expiration",
             NO_EXPIRATION),
-
-    REFUSED("DeleteTableBucketPolicy", "DELETE", BUCKET_PATH "/policy", NO_POLICIES),
-    REFUSED("DeleteTablePolicy", "DELETE", TABLE_PATH "/policy", NO_POLICIES),
-    REFUSED("GetTableBucketPolicy", "GET", BUCKET_PATH "/policy", NO_POLICIES),
-    REFUSED("GetTablePolicy", "GET", TABLE_PATH "/policy", NO_POLICIES),
-    REFUSED("PutTableBucketPolicy", "PUT", BUCKET_PATH "/policy", NO_POLICIES),
-    REFUSED("PutTablePolicy", "PUT", TABLE_PATH "/policy", NO_POLICIES),
 
     REFUSED("GetChannel", "GET", "/tables/channel", NO_ROW_API),
     REFUSED("PutRows", "POST", "/tables/rows", NO_ROW_API),

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "cli/assembly.h"
 #include "cli/data_directory.h"
+#include "net/listener.h"
 #include "net/tls.h"
 
 #include <malloc.h>
@@ -22,6 +23,7 @@ static const flag serve_flags[] = {
     {"account", "ID", "The twelve digits of the account", "123456789012"},
     {"memory", "SIZE", "The most memory to use", "256MiB"},
     {"no-auth", NULL, "Accept any keys and any role"},
+    {"insecure", NULL, "Allow listening beyond loopback without TLS, or with --no-auth"},
     {"strict-aws", NULL, "Refuse all that AWS refuses, as a test double"},
     {"quota", "NAME=N", "Change a quota; repeat it, or join several with commas"},
     {"log-level", "LEVEL", "debug, info, warning, error or silent", "info"},
@@ -72,6 +74,27 @@ static status read_tls_identity(const invocation *in, tls_identity **out, error 
     if (!certificate != !key)
         return fail(err, ST_INVALID, "give both --tls-cert and --tls-key, or neither");
     return key ? tls_identity_open(certificate, key, out, err) : OK;
+}
+
+static status check_exposure(const invocation *in, bool has_tls, error *err) {
+    const char *address = flag_text(in, "listen");
+    bool no_auth = flag_is_set(in, "no-auth");
+    bool is_insecure = flag_is_set(in, "insecure");
+    bool is_local;
+    TRY(listener_would_be_local(address, &is_local, err));
+    const char *danger = NULL;
+    if (no_auth && (!is_local || is_insecure))
+        danger = "with --no-auth, whoever reaches it can read, change and delete everything";
+    else if (!is_local && !has_tls)
+        danger = "without TLS, whoever is on the network can read its data and its tokens";
+    if (!danger)
+        return OK;
+    if (!is_insecure)
+        return fail(err, ST_INVALID, "refusing to listen on %s: %s. %s, or give --insecure",
+                    address, danger,
+                    no_auth ? "Listen on loopback" : "Give --tls-cert and --tls-key");
+    LOG_WARNING(&in->rt->log, "--insecure: listening on %s; %s", address, danger);
+    return OK;
 }
 
 static void prepare_process(void) {
@@ -158,12 +181,14 @@ static status serve_until_stopped(assembly *a, tls_identity *tls, const sigset_t
 
 static status run_serve(invocation *in, error *err) {
     profile account;
-    services parts = {.rt = in->rt, .profile = &account};
+    services parts = {
+        .rt = in->rt, .profile = &account, .is_insecure = flag_is_set(in, "insecure")};
     TRY(configure_runtime(in, err));
     TRY(read_profile(in, &account, err));
     TRY(read_advertised_url(in, &parts.advertised_url, err));
     SCOPED(tls_identity_close) tls_identity *tls = NULL;
     TRY(read_tls_identity(in, &tls, err));
+    TRY(check_exposure(in, tls != NULL, err));
     prepare_process();
     sigset_t signals = block_signals();
 

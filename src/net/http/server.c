@@ -152,7 +152,6 @@ status http_server_open(runtime *rt, const http_server_options *options, http_se
     server->limits = with_defaults(options->limits);
     server->tls = options->tls;
     server->listening_fd = bound.fd;
-    server->is_loopback = bound.is_loopback;
     snprintf(server->url, sizeof server->url, "%s://%s", options->tls ? "https" : "http",
              bound.address);
     server->workers = pool_open("worker", MAX(options->worker_count, 1));
@@ -164,10 +163,6 @@ status http_server_open(runtime *rt, const http_server_options *options, http_se
 
 const char *http_server_url(const http_server *server) {
     return server->url;
-}
-
-bool http_server_is_loopback(const http_server *server) {
-    return server->is_loopback;
 }
 
 static void ask_to_stop(mailbox *mail) {

@@ -41,7 +41,6 @@ typedef struct {
 MUST_USE status http_server_open(runtime *rt, const http_server_options *options, http_server **out,
                                  error *err);
 const char *http_server_url(const http_server *server); // "http://127.0.0.1:4566"
-bool http_server_is_loopback(const http_server *server);
 
 // Stops accepting, gives requests in progress a few seconds, ends streamed responses, and returns
 // once every exchange has been answered and freed.

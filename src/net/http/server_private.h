@@ -35,7 +35,6 @@ struct http_server {
     http_limits limits;
     struct tls_identity *tls;
     char url[128];
-    bool is_loopback;
 
     thread loop_thread;
     pool *workers;
