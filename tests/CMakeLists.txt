@@ -25,3 +25,14 @@ foreach(source IN LISTS drivers)
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE test_support)
 endforeach()
+
+# For tests/faults: a disk that fails, and a server with a bug that the checker must find.
+add_library(disk_shim MODULE faults/programs/disk_shim.c)
+target_compile_options(disk_shim PRIVATE -fno-sanitize=all -U_FORTIFY_SOURCE)
+target_link_options(disk_shim PRIVATE -fno-sanitize=all)
+target_link_libraries(disk_shim PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+
+add_executable(calve_late_position $<TARGET_OBJECTS:calve> faults/programs/late_position.c)
+target_link_libraries(calve_late_position PRIVATE $<TARGET_PROPERTY:calve,LINK_LIBRARIES>)
+target_link_options(calve_late_position PRIVATE -Wl,--wrap=table_commit)
+add_dependencies(calve_late_position calve)

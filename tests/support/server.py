@@ -76,6 +76,7 @@ class Server:
         self.folder.mkdir(parents=True, exist_ok=True)
         self.data = self.folder / "data"
         self.flags = [str(flag) for flag in flags]
+        self.program = CALVE
         self.extra_env = env or {}
         self.process = None
         self.port = 0
@@ -84,7 +85,7 @@ class Server:
         (self.folder / "clock").write_bytes(bytes(8))
 
     def start(self):
-        command = [CALVE, "serve", "--data", self.data, "--listen", f"127.0.0.1:{self.port}"]
+        command = [self.program, "serve", "--data", self.data, "--listen", f"127.0.0.1:{self.port}"]
         command += ["--clock-file", self.folder / "clock", *self.flags]
         keys = {"CALVE_ROOT_ACCESS_KEY_ID": KEY_ID, "CALVE_ROOT_SECRET_ACCESS_KEY": SECRET}
         with (self.folder / "server.log").open("ab") as log:
