@@ -41,6 +41,9 @@ struct filesystem {
 
 extern const filesystem system_filesystem;
 
+// Keeps private the files that libraries make, and allows as many open files as the system will.
+void fs_prepare_process(void);
+
 typedef struct file file;
 
 MUST_USE status file_open(const filesystem *fs, const char *path, file_mode mode, file **out,

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
@@ -78,3 +79,12 @@ const filesystem system_filesystem = {
     .make_directory = system_make_directory,
     .free_bytes = system_free_bytes,
 };
+
+void fs_prepare_process(void) {
+    umask(0077); // SQLite makes its own files, and they hold secrets.
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+        files.rlim_cur = files.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &files);
+    }
+}

@@ -2,12 +2,14 @@
 
 #include "access/identities.h"
 #include "base/document.h"
+#include "base/file_pins.h"
 #include "base/memory.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
 #define VERSION_PREFIX "calve data directory "
+#define ROOT_KEYS_NAME "root-keys.json"
 enum { CURRENT_VERSION = 1 };
 
 const flag data_directory_flags[] = {
@@ -66,6 +68,59 @@ const char *data_directory_scratch(const char *path, arena *mem) {
     return inside(path, "scratch", mem);
 }
 
+const char *data_directory_metadata(const char *path, arena *mem) {
+    return inside(path, "metadata.db", mem);
+}
+
+const char *data_directory_objects(const char *path, arena *mem) {
+    return inside(path, "objects", mem);
+}
+
+const char *data_directory_logs(const char *path, arena *mem) {
+    return inside(path, "log", mem);
+}
+
+status data_directory_check(const filesystem *fs, const char *path, error *err) {
+    SCOPED(arena_release) arena mem = {0};
+    file_info info;
+    status found = fs_inspect(fs, inside(path, "VERSION", &mem), &info, err);
+    if (found.code == ST_NOT_FOUND)
+        return fail(err, ST_NOT_FOUND,
+                    "%s is not a Calve data directory: it has no VERSION file. Give --data the "
+                    "right folder",
+                    path);
+    bool is_new;
+    return check_version(fs, path, &is_new, err);
+}
+
+status data_directory_lock(const filesystem *fs, const char *path, file **lock, error *err) {
+    SCOPED(arena_release) arena mem = {0};
+    TRY(file_open(fs, inside(path, "lock", &mem), FILE_REPLACE, lock, err));
+    status locked = file_lock(*lock, err);
+    if (locked.code == ST_IN_USE)
+        return fail(err, ST_IN_USE, "another Calve server is using %s", path);
+    return locked;
+}
+
+status data_directory_finish_copy(const filesystem *fs, const char *from, const char *to,
+                                  error *err) {
+    SCOPED(arena_release) arena mem = {0};
+    static const char *const loose_files[] = {ROOT_KEYS_NAME, "audit.jsonl", "audit.jsonl.1"};
+    SCOPED(pins_release) file_pins pins = {0};
+    for (size_t i = 0; i < COUNT_OF(loose_files); i++) {
+        const char *name = loose_files[i];
+        status pinned = pins_add(&pins, fs, inside(from, name, &mem), inside(to, name, &mem), err);
+        if (pinned.code != ST_NOT_FOUND)
+            TRY(pinned);
+    }
+    TRY(pins_copy(&pins, fs, err));
+    TRY(fs_sync_directory(fs, to, err));
+
+    SCOPED(buffer_release) buffer version = {0};
+    TRY(fs_read_file(fs, inside(from, "VERSION", &mem), KIB, &version, err));
+    return fs_write_file(fs, inside(to, "VERSION", &mem), buffer_view(&version), err);
+}
+
 status data_directory_open(const filesystem *fs, const char *path, file **lock, error *err) {
     SCOPED(arena_release) arena mem = {0};
     bool is_new;
@@ -73,11 +128,7 @@ status data_directory_open(const filesystem *fs, const char *path, file **lock, 
     TRY(check_version(fs, path, &is_new, err));
 
     SCOPED(file_close) file *held = NULL;
-    TRY(file_open(fs, inside(path, "lock", &mem), FILE_REPLACE, &held, err));
-    status locked = file_lock(held, err);
-    if (locked.code == ST_IN_USE)
-        return fail(err, ST_IN_USE, "another Calve server is using %s", path);
-    TRY(locked);
+    TRY(data_directory_lock(fs, path, &held, err));
 
     if (is_new) {
         const char *line = arena_format(&mem, VERSION_PREFIX "%d\n", CURRENT_VERSION);
@@ -132,7 +183,7 @@ status data_directory_root_keys(const filesystem *fs, const char *path, bool may
             err, ST_INVALID,
             "set both CALVE_ROOT_ACCESS_KEY_ID and CALVE_ROOT_SECRET_ACCESS_KEY, or neither");
 
-    const char *key_path = inside(path, "root-keys.json", mem);
+    const char *key_path = inside(path, ROOT_KEYS_NAME, mem);
     status read = read_root_keys(fs, key_path, mem, out, err);
     if (read.code != ST_NOT_FOUND)
         return read;

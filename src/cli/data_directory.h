@@ -13,6 +13,20 @@ extern const flag data_directory_flags[]; // --data
 // locked until *lock is closed.
 MUST_USE status data_directory_open(const filesystem *fs, const char *path, file **lock,
                                     error *err);
+
+// For tools: that the folder is a data directory, of a version that this Calve reads.
+MUST_USE status data_directory_check(const filesystem *fs, const char *path, error *err);
+// ST_IN_USE if a server has it.
+MUST_USE status data_directory_lock(const filesystem *fs, const char *path, file **lock,
+                                    error *err);
+// Copies the root keys, the audit log and then the version, which is what makes `to` a data
+// directory.
+MUST_USE status data_directory_finish_copy(const filesystem *fs, const char *from, const char *to,
+                                           error *err);
+
+const char *data_directory_metadata(const char *path, arena *mem);
+const char *data_directory_objects(const char *path, arena *mem);
+const char *data_directory_logs(const char *path, arena *mem);
 const char *data_directory_scratch(const char *path, arena *mem);
 
 // The root keys: CALVE_ROOT_ACCESS_KEY_ID and CALVE_ROOT_SECRET_ACCESS_KEY if they are set, else

@@ -10,8 +10,6 @@
 #include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
-#include <sys/resource.h>
-#include <sys/stat.h>
 
 #define LEAST_MEMORY_BYTES (64 * MIB)
 
@@ -98,14 +96,8 @@ static status check_exposure(const invocation *in, bool has_tls, error *err) {
 }
 
 static void prepare_process(void) {
-    umask(0077); // SQLite makes its own files, and they hold secrets.
+    fs_prepare_process();
     signal(SIGPIPE, SIG_IGN);
-
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-        files.rlim_cur = files.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &files);
-    }
 #ifdef M_ARENA_MAX
     // The allocator keeps freed memory in each of its arenas, beyond any budget. With few arenas,
     // what one thread frees another reuses; and large blocks go straight back to the system.

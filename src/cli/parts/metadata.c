@@ -1,10 +1,11 @@
 #include "api/admin/admin.h"
+#include "cli/data_directory.h"
 #include "cli/part.h"
 #include "store/meta/resources.h"
 #include "store/meta/sqlite.h"
 
 static status open_metadata(server *s, error *err) {
-    const char *path = arena_format(&s->invocation->mem, "%s/metadata.db", s->data_directory);
+    const char *path = data_directory_metadata(s->data_directory, &s->invocation->mem);
     TRY(meta_open_sqlite(path, &s->services.meta, err));
     return resources_migrate(s->services.meta, err);
 }

@@ -1,8 +1,9 @@
+#include "cli/data_directory.h"
 #include "cli/part.h"
 #include "store/object/local.h"
 
 static status open_objects(server *s, error *err) {
-    const char *directory = arena_format(&s->invocation->mem, "%s/objects", s->data_directory);
+    const char *directory = data_directory_objects(s->data_directory, &s->invocation->mem);
     return objects_open_local(s->services.rt, s->services.meta, directory, &s->services.objects,
                               err);
 }

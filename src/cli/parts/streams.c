@@ -1,11 +1,12 @@
 #include "api/kinesis/kinesis.h"
+#include "cli/data_directory.h"
 #include "cli/part.h"
 #include "store/log/local.h"
 
 static status open_streams(server *s, error *err) {
     services *parts = &s->services;
     local_log_options options = {
-        .directory = arena_format(&s->invocation->mem, "%s/log", s->data_directory),
+        .directory = data_directory_logs(s->data_directory, &s->invocation->mem),
         .segment_bytes = LOCAL_LOG_SEGMENT_BYTES,
         .reserve_bytes = LOCAL_LOG_RESERVE_BYTES,
     };

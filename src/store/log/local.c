@@ -20,11 +20,17 @@ static log_path directory_path(const local_store *store, int64_t id) {
     return path;
 }
 
-log_path local_segment_path(const local_log *log, uint64_t base) {
+log_path local_segment_in(const char *directory, uint64_t base) {
     log_path path;
-    snprintf(path.text, sizeof path.text, "%s/%" PRId64 "/%0*" PRIu64 ".log",
-             log->store->options.directory, log->id, BASE_DIGITS, base);
+    int length =
+        snprintf(path.text, sizeof path.text, "%s/%0*" PRIu64 ".log", directory, BASE_DIGITS, base);
+    if (length >= (int)sizeof path.text)
+        path.text[0] = '\0'; // No file has this name, whereas one might have the shortened one.
     return path;
+}
+
+log_path local_segment_path(const local_log *log, uint64_t base) {
+    return local_segment_in(directory_path(log->store, log->id).text, base);
 }
 
 static uint64_t last_base(const local_log *log) {
@@ -248,22 +254,28 @@ static void close_log(record_log *base) {
     memory_free(log);
 }
 
-static status recover(local_log *log, error *err) {
-    const filesystem *fs = log->store->rt->fs;
-    log_path directory = directory_path(log->store, log->id);
+status local_list_segments(const filesystem *fs, const char *directory, base_vec *bases,
+                           error *err) {
     SCOPED(arena_release) arena mem = {0};
     text_vec names = {0};
-    status listed = fs_list(fs, directory.text, &mem, &names, err);
-    if (listed.code == ST_NOT_FOUND)
-        return OK;
-    TRY(listed);
+    TRY(fs_list(fs, directory, &mem, &names, err));
     VEC_EACH (name, &names) {
         slice text = slice_text(*name);
         uint64_t base;
         if (slice_is(slice_drop(text, BASE_DIGITS), ".log") &&
             slice_to_u64(slice_take(text, BASE_DIGITS), &base))
-            VEC_PUSH(&log->bases, base);
+            VEC_PUSH(bases, base);
     }
+    return OK;
+}
+
+static status recover(local_log *log, error *err) {
+    const filesystem *fs = log->store->rt->fs;
+    log_path directory = directory_path(log->store, log->id);
+    status listed = local_list_segments(fs, directory.text, &log->bases, err);
+    if (listed.code == ST_NOT_FOUND)
+        return OK;
+    TRY(listed);
     // The process may have died between making a name and syncing it.
     TRY(fs_sync_parent(fs, directory.text, err));
     TRY(fs_sync_directory(fs, directory.text, err));

@@ -14,13 +14,15 @@ typedef struct {
     arena mem;
 } local_store;
 
+typedef VEC(uint64_t) base_vec;
+
 typedef struct {
     record_log base;
     local_store *store;
     int64_t id;
 
     mutex lock;
-    VEC(uint64_t) bases; // Of the segments, in order. Each ends where the next begins.
+    base_vec bases;      // Of the segments, in order. Each ends where the next begins.
     uint64_t start;      // Moves on before a segment is removed.
     segment_tail tail;   // The durable part of the last.
     log_append *waiting; // Newest first.
@@ -37,7 +39,12 @@ typedef struct {
     char text[PATH_MAX];
 } log_path;
 
+log_path local_segment_in(const char *directory, uint64_t base);
 log_path local_segment_path(const local_log *log, uint64_t base);
+
+// Appends the bases of the segments in one log's directory, in order.
+MUST_USE status local_list_segments(const filesystem *fs, const char *directory, base_vec *bases,
+                                    error *err);
 
 MUST_USE status local_log_read(record_log *base, log_cursor *at, const log_query *query,
                                log_run *out, error *err);

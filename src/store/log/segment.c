@@ -3,6 +3,7 @@
 #include "base/digest.h"
 #include "base/memory.h"
 #include "base/random.h"
+#include "store/log/record_log.h"
 
 #include <inttypes.h>
 
@@ -240,5 +241,30 @@ status segment_recover(const filesystem *fs, const char *path, uint64_t base, se
     TRY(file_truncate(s.file, out->size_bytes, err));
     TRY(file_sync(s.file, err));
     segment_mark_synced(s.file, out);
+    return OK;
+}
+
+status segment_check(const filesystem *fs, const char *path, uint64_t base, uint64_t end,
+                     uint64_t *record_count, error *err) {
+    SCOPED(segment_close) segment s = {0};
+    TRY(segment_open(fs, path, FILE_READ, base, UINT64_MAX, &s, err));
+    segment_tail at = {.salt = s.salt, .size_bytes = SEGMENT_HEADER_BYTES, .end = base};
+    if (end == LOG_NO_END) {
+        segment_tail kept = at;
+        TRY(find_tail(&s, &kept, err));
+        end = kept.end;
+    }
+    SCOPED(buffer_release) buffer body = {0};
+    while (at.end < end) {
+        batch_header header;
+        TRY(segment_read_header(&s, at.size_bytes, &header, err));
+        if (header.previous_end != at.end || header.count == 0)
+            return segment_damage(&s, at.size_bytes, "the records that follow are missing", err);
+        body.len = 0;
+        TRY(segment_read_body(&s, at.size_bytes, &header, &body, err));
+        *record_count += header.count;
+        at.size_bytes += batch_bytes(&header);
+        at.end = batch_end(&header);
+    }
     return OK;
 }

@@ -47,6 +47,11 @@ MUST_USE status segment_create(const filesystem *fs, const char *path, uint64_t 
 MUST_USE status segment_recover(const filesystem *fs, const char *path, uint64_t base,
                                 segment_tail *out, error *err);
 
+// Reads every record, up to the position `end` where the next segment begins or, in the last
+// segment, as far as recovery would keep. Adds them to *record_count.
+MUST_USE status segment_check(const filesystem *fs, const char *path, uint64_t base, uint64_t end,
+                              uint64_t *record_count, error *err);
+
 // Writes a marker at the tail, where the next batch will overwrite it. It need not succeed.
 void segment_mark_synced(file *f, const segment_tail *tail);
 

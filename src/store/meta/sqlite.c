@@ -25,6 +25,7 @@ typedef struct {
 struct sqlite_store {
     meta_store base;
     char *path;
+    bool may_create;
     connection *writer;
 
     mutex lock;
@@ -88,9 +89,9 @@ static status connect_to(sqlite_store *store, bool writes, connection **out, err
     SCOPED(disconnect) connection *c = NEW(connection);
     c->txn.backend = store->base.backend;
     c->store = store;
-    int opened =
-        sqlite3_open_v2(store->path, &c->db, writes ? flags | SQLITE_OPEN_CREATE : flags, NULL);
-    TRY(check(c, opened, err));
+    if (writes && store->may_create)
+        flags |= SQLITE_OPEN_CREATE;
+    TRY(check(c, sqlite3_open_v2(store->path, &c->db, flags, NULL), err));
     sqlite3_busy_timeout(c->db, BUSY_TIMEOUT_MS);
     TRY(run_script(&c->txn, writes ? writer_settings : reader_settings, err));
     *out = c;
@@ -263,14 +264,58 @@ static const meta_backend sqlite_backend = {
     .close = close_store,
 };
 
-status meta_open_sqlite(const char *path, meta_store **out, error *err) {
+static status open_store(const char *path, bool may_create, meta_store **out, error *err) {
     sqlite_store *store = NEW(sqlite_store);
     store->base.backend = &sqlite_backend;
     store->path = memory_copy_text(path);
+    store->may_create = may_create;
     SCOPED(meta_close) meta_store *opened = &store->base;
     TRY_IN(connect_to(store, true, &store->writer, err), err, "%s", path);
-    TRY_IN(meta_prepare(opened, err), err, "%s", path);
+    if (may_create)
+        TRY_IN(meta_prepare(opened, err), err, "%s", path);
     *out = opened;
     opened = NULL;
     return OK;
+}
+
+status meta_open_sqlite(const char *path, meta_store **out, error *err) {
+    return open_store(path, true, out, err);
+}
+
+status meta_join_sqlite(const char *path, meta_store **out, error *err) {
+    return open_store(path, false, out, err);
+}
+
+status meta_check_sqlite(meta_store *store, findings *found, error *err) {
+    SCOPED(arena_release) arena mem = {0};
+    const char *path = ((sqlite_store *)store)->path;
+    meta_rows rows;
+    TRY_IN(
+        meta_read(
+            store,
+            SQL("SELECT integrity_check FROM pragma_integrity_check WHERE integrity_check <> 'ok'"
+                " UNION ALL SELECT 'a row of ' || \"table\" || ' has none in ' || parent"
+                " FROM pragma_foreign_key_check"),
+            &mem, &rows, err),
+        err, "%s", path);
+    VEC_EACH (row, &rows)
+        findings_note(found, fail(err, ST_CORRUPT, "%s: %s", path, row_text(row, 0)), err);
+    return OK;
+}
+
+status meta_begin_snapshot_sqlite(meta_store *store, meta_txn **out, error *err) {
+    TRY(meta_begin_read(store, out, err));
+    return meta_run(*out, SQL("SELECT count(*) FROM components"), err);
+}
+
+status meta_copy_sqlite(meta_txn *snapshot, const char *path, error *err) {
+    SCOPED(disconnect) connection *copy = NEW(connection);
+    TRY_IN(check(copy, sqlite3_open(path, &copy->db), err), err, "%s", path);
+    sqlite3_backup *copying =
+        sqlite3_backup_init(copy->db, "main", ((connection *)snapshot)->db, "main");
+    if (!copying)
+        return check(copy, sqlite3_errcode(copy->db), err);
+    int stepped = sqlite3_backup_step(copying, -1);
+    TRY_IN(check(copy, sqlite3_backup_finish(copying), err), err, "%s", path);
+    return check(copy, stepped, err);
 }

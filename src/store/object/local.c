@@ -1,4 +1,5 @@
 #include "base/memory.h"
+#include "store/object/local_audit.h"
 #include "store/object/local_private.h"
 
 typedef struct {
@@ -237,16 +238,20 @@ static const object_backend local_backend = {
     .close = local_close,
 };
 
-status objects_open_local(runtime *rt, meta_store *meta, const char *directory, object_store **out,
-                          error *err) {
+object_store *objects_view_local(runtime *rt, meta_store *meta, const char *directory) {
     local_store *store = NEW(local_store);
     store->base.backend = &local_backend;
     store->rt = rt;
     store->meta = meta;
     store->directory = arena_copy_text(&store->mem, directory);
-    store->staging = local_full_path(store, ".staging", &store->mem);
+    store->staging = local_full_path(store, STAGING_NAME, &store->mem);
+    return &store->base;
+}
 
-    SCOPED(objects_close) object_store *opening = &store->base;
+status objects_open_local(runtime *rt, meta_store *meta, const char *directory, object_store **out,
+                          error *err) {
+    SCOPED(objects_close) object_store *opening = objects_view_local(rt, meta, directory);
+    local_store *store = (local_store *)opening;
     TRY(index_migrate(meta, err));
     TRY(fs_make_directories(rt->fs, store->staging, err));
     TRY(recover_leftovers(store, err));

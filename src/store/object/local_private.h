@@ -11,6 +11,8 @@
 #pragma once
 #include "store/object/local.h"
 
+#define STAGING_NAME ".staging"
+
 enum { OBJECT_ID_BYTES = 16, BUCKET_LOCK_COUNT = 64 };
 
 typedef struct {
