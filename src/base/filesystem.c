@@ -177,6 +177,17 @@ status fs_free_bytes(const filesystem *fs, const char *path, uint64_t *out, erro
     return OK;
 }
 
+status fs_check_room(const filesystem *fs, const char *path, uint64_t reserve_bytes, error *err) {
+    uint64_t free_bytes = 0;
+    TRY(fs_free_bytes(fs, path, &free_bytes, err));
+    if (free_bytes < reserve_bytes)
+        return fail(err, ST_NO_SPACE,
+                    "The server's disk has only %" PRIu64 " MiB free. Puts resume at %" PRIu64
+                    " MiB.",
+                    free_bytes / MIB, reserve_bytes / MIB);
+    return OK;
+}
+
 status fs_list(const filesystem *fs, const char *path, arena *mem, text_vec *names, error *err) {
     (void)fs;
     DIR *directory = opendir(path);

@@ -10,6 +10,10 @@
 #pragma once
 #include "base/vec.h"
 
+// Clients' records and uploads leave so much free, for delivery and for the metadata, without which
+// a filling disk cannot empty.
+#define DISK_RESERVE_BYTES (UINT64_C(128) << 20)
+
 typedef enum {
     FILE_READ,    // Must exist.
     FILE_UPDATE,  // Must exist; read and write.
@@ -68,6 +72,9 @@ MUST_USE status fs_sync_parent(const filesystem *fs, const char *path, error *er
 MUST_USE status fs_make_directories(const filesystem *fs, const char *path, error *err);
 MUST_USE status fs_inspect(const filesystem *fs, const char *path, file_info *out, error *err);
 MUST_USE status fs_free_bytes(const filesystem *fs, const char *path, uint64_t *out, error *err);
+// ST_NO_SPACE, in words for a client, if less than `reserve_bytes` is free.
+MUST_USE status fs_check_room(const filesystem *fs, const char *path, uint64_t reserve_bytes,
+                              error *err);
 // The names in a directory, sorted by bytes, in `mem`.
 MUST_USE status fs_list(const filesystem *fs, const char *path, arena *mem, text_vec *names,
                         error *err);

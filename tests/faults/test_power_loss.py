@@ -71,9 +71,11 @@ REMOVED_SYNCS = {
 
 @pytest.mark.parametrize("what", REMOVED_SYNCS)
 def test_the_checker_catches_a_removed_sync(tmp_path, what):
+    """The same seed passes above, with every sync in place."""
     trial = Trial(tmp_path, 1, ignores_sync=REMOVED_SYNCS[what])
-    with trial, pytest.raises(BrokenPromiseError):
+    with trial, pytest.raises(BrokenPromiseError) as caught:
         trial.run(crashes=12)
+    print(f"{what}: {caught.value}"[:300])
 
 
 def test_the_checker_catches_a_position_committed_late(tmp_path):

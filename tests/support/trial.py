@@ -7,7 +7,7 @@ from collections import Counter
 
 from support.checker import BrokenPromiseError, check
 from support.disk import Disk
-from support.server import Server
+from support.server import Server, run_calve
 from support.workload import FAILURES, Workload
 
 MOST_STEPS = 12  # In one run of the server.
@@ -117,3 +117,4 @@ class Trial:
         self.tally["acknowledged records"] += len(self.work.acknowledged)
         self.server.stop()
         assert self.disk.files_unlike_the_model() == []
+        run_calve("fsck", "--data", self.server.data)

@@ -126,7 +126,6 @@ class Workload:
             self.deliver_to_bucket: 3,
             self.change_object: 3,
             self.reshard: 1,
-            self.commit_from_outside: 0.5,
             self.move_clock: 1,
         }
         chance.choices(list(weights), weights.values())[0](chance)

@@ -34,6 +34,7 @@ s3_transfer *s3_transfer_new(api_call *call) {
     s3_transfer *t = ARENA_NEW(call->mem, s3_transfer);
     t->call = call;
     t->options.skip_md5 = true; // The digests have it.
+    t->options.leaves_reserve = true;
     return t;
 }
 

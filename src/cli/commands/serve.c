@@ -141,7 +141,12 @@ static void wait_for_stop(const sigset_t *signals, tls_identity *tls, const logg
 static status announce(server *s, const http_server *listener, error *err) {
     runtime *rt = s->services.rt;
     const char *url = http_server_url(listener);
-    TRY(data_directory_set_endpoint(rt->fs, s->data_directory, url, err));
+    // A server on a full disk must still start: it alone can make room.
+    status noted = data_directory_set_endpoint(rt->fs, s->data_directory, url, err);
+    if (noted.code == ST_NO_SPACE)
+        LOG_WARNING(&rt->log, "commands may need --endpoint to find this server: %s", err->text);
+    else
+        TRY(noted);
     LOG_INFO(&rt->log, "calve %s, data in %s, vector path %s", CALVE_VERSION, s->data_directory,
              simd_level_name(simd_level_in_use()));
     printf("Listening on %s\n", url);

@@ -8,7 +8,7 @@ static status open_streams(server *s, error *err) {
     local_log_options options = {
         .directory = data_directory_logs(s->data_directory, &s->invocation->mem),
         .segment_bytes = LOCAL_LOG_SEGMENT_BYTES,
-        .reserve_bytes = LOCAL_LOG_RESERVE_BYTES,
+        .reserve_bytes = DISK_RESERVE_BYTES,
     };
     TRY(local_logs_open(parts->rt, &options, &parts->logs, err));
     stream_dependencies uses = {

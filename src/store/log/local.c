@@ -65,19 +65,6 @@ static bool should_roll(const local_log *log, int64_t now_ms) {
                log_position_at(now_ms) / log_position_at(SEGMENT_SPAN_MS);
 }
 
-// Leaves room on a filling disk for delivery and for the metadata, without which it cannot empty.
-static status check_room(const local_log *log, error *err) {
-    const local_store *store = log->store;
-    uint64_t free_bytes;
-    TRY(fs_free_bytes(store->rt->fs, directory_path(store, log->id).text, &free_bytes, err));
-    if (free_bytes < store->options.reserve_bytes)
-        return fail(err, ST_NO_SPACE,
-                    "The server's disk has only %" PRIu64 " MiB free. Puts resume at %" PRIu64
-                    " MiB.",
-                    free_bytes / MIB, store->options.reserve_bytes / MIB);
-    return OK;
-}
-
 static status write_batches(file *f, log_append *group, int64_t now_ms, segment_tail *tail,
                             error *err) {
     uint64_t synced_bytes = tail->size_bytes;
@@ -114,7 +101,8 @@ static status write_group(local_log *log, log_append *group, error *err) {
     int64_t now_ms = clock_now_ms(&rt->clock);
     if (should_roll(log, now_ms))
         TRY(roll(log, err));
-    TRY(check_room(log, err));
+    TRY(fs_check_room(rt->fs, directory_path(log->store, log->id).text,
+                      log->store->options.reserve_bytes, err));
 
     SCOPED(file_close) file *f = NULL;
     TRY(file_open(rt->fs, local_segment_path(log, last_base(log)).text, FILE_UPDATE, &f, err));

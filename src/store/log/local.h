@@ -13,7 +13,6 @@ typedef struct {
 } local_log_options;
 
 #define LOCAL_LOG_SEGMENT_BYTES (UINT64_C(64) << 20)
-#define LOCAL_LOG_RESERVE_BYTES (UINT64_C(128) << 20)
 
 MUST_USE status local_logs_open(const runtime *rt, const local_log_options *options,
                                 log_store **out, error *err);

@@ -12,6 +12,7 @@ typedef struct {
     bool if_absent;
     const char *if_match;
     bool skip_md5;
+    bool leaves_reserve;
     json_t *attributes;
 
     char id[2 * OBJECT_ID_BYTES + 1];
@@ -32,7 +33,11 @@ static status check_usable(const local_writer *w, error *err) {
 static status write_bytes(void *context, slice bytes, error *err) {
     local_writer *w = context;
     TRY(check_usable(w, err));
-    status result = file_write(w->staged, w->size_bytes, bytes, err);
+    status result = OK;
+    if (w->leaves_reserve)
+        result = fs_check_room(w->store->rt->fs, w->store->staging, DISK_RESERVE_BYTES, err);
+    if (succeeded(result))
+        result = file_write(w->staged, w->size_bytes, bytes, err);
     if (failed(result)) {
         file_close(&w->staged);
         return result;
@@ -59,6 +64,7 @@ status local_create(object_store *base, object_name name, const object_options *
     w->if_absent = options->if_absent;
     w->if_match = arena_copy_text(&w->mem, options->if_match);
     w->skip_md5 = options->skip_md5;
+    w->leaves_reserve = options->leaves_reserve;
     w->md5 = hasher_start(DIGEST_MD5);
     w->attributes = doc_keep(&w->mem, json_object());
     add_attributes(w, options->attributes);

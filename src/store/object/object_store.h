@@ -36,6 +36,7 @@ typedef struct {
     bool if_absent;           // Commit only if the key is free.
     const char *if_match;     // Commit only over the object with this ETag.
     bool skip_md5;            // The ETag need not be the MD5: for table files, which nobody checks.
+    bool leaves_reserve;      // Fail with ST_NO_SPACE rather than take the last of a local disk.
     const json_t *attributes; // As in object_info; may be null.
 } object_options;
 
