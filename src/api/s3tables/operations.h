@@ -10,6 +10,7 @@ extern const api_operation namespace_operations[];
 extern const api_operation table_operations[];
 extern const api_operation table_setting_operations[];
 extern const api_operation table_policy_operations[];
+extern const api_operation table_maintenance_operations[];
 extern const api_operation unsupported_table_operations[];
 
 // Members of CreateTableBucket and CreateTable.

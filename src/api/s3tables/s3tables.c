@@ -30,6 +30,7 @@ static const api_protocol *choose_protocol(const http_exchange *x) {
 static const api_error_name error_names[] = {
     {ST_INVALID, "Serialization", 400, "BadRequestException"},
     {ST_DENIED, "OtherAccount", 403, "ForbiddenException"},
+    {ST_UNSUPPORTED, "MethodNotAllowed", 405, "MethodNotAllowedException"},
     {ST_INVALID, NULL, 400, "BadRequestException"},
     {ST_IN_USE, NULL, 400, "BadRequestException"},
     {ST_LIMIT, NULL, 400, "BadRequestException"},
@@ -50,6 +51,7 @@ const api_service s3tables_api = {
     .operations =
         (const api_operation *const[]){unsupported_table_operations, table_bucket_operations,
                                        namespace_operations, table_operations,
-                                       table_setting_operations, table_policy_operations, NULL},
+                                       table_setting_operations, table_maintenance_operations,
+                                       table_policy_operations, NULL},
     .errors = error_names,
 };

@@ -7,8 +7,6 @@
 #define NO_STORAGE_LENS "Calve has no Storage Lens."
 #define NO_METRICS "Calve publishes no request metrics for table buckets."
 #define NO_LOGGING "Calve writes no access logs to buckets."
-#define NO_MAINTENANCE "Calve has no maintenance settings."
-#define NO_EXPIRATION "Calve does not expire records."
 #define NO_ROW_API "put records to a stream with a channel to the table."
 
 #define REFUSED(name, method, path, reason)                                                        \
@@ -44,23 +42,6 @@ const api_operation unsupported_table_operations[] = {
 
     REFUSED("GetTableBucketLogging", "GET", BUCKET_PATH "/logging", NO_LOGGING),
     REFUSED("PutTableBucketLogging", "PUT", BUCKET_PATH "/logging", NO_LOGGING),
-
-    REFUSED("GetTableBucketMaintenanceConfiguration", "GET", BUCKET_PATH "/maintenance",
-            NO_MAINTENANCE),
-    REFUSED("GetTableMaintenanceConfiguration", "GET", TABLE_PATH "/maintenance", NO_MAINTENANCE),
-    REFUSED("GetTableMaintenanceJobStatus", "GET", TABLE_PATH "/maintenance-job-status",
-            NO_MAINTENANCE),
-    REFUSED("PutTableBucketMaintenanceConfiguration", "PUT", BUCKET_PATH "/maintenance/{type}",
-            NO_MAINTENANCE),
-    REFUSED("PutTableMaintenanceConfiguration", "PUT", TABLE_PATH "/maintenance/{type}",
-            NO_MAINTENANCE),
-
-    REFUSED("GetTableRecordExpirationConfiguration", "GET", "/table-record-expiration",
-            NO_EXPIRATION),
-    REFUSED("GetTableRecordExpirationJobStatus", "GET", "/table-record-expiration-job-status",
-            NO_EXPIRATION),
-    REFUSED("PutTableRecordExpirationConfiguration", "PUT", "/table-record-expiration",
-            NO_EXPIRATION),
 
     REFUSED("GetChannel", "GET", "/tables/channel", NO_ROW_API),
     REFUSED("PutRows", "POST", "/tables/rows", NO_ROW_API),

@@ -1,0 +1,197 @@
+// The channels that feed a table, and rolling the table back without leaving them out of step.
+#include "delivery/position.h"
+#include "maintenance/internal.h"
+#include "maintenance/retention.h"
+#include "stream/holds.h"
+#include "stream/source.h"
+#include "stream/streams.h"
+#include "table/commit.h"
+#include "table/storage.h"
+
+#include <inttypes.h>
+
+enum { MAX_ATTEMPTS = 20 };
+
+static const char *property_of(const channel *c, arena *mem) {
+    return arena_format(mem, "calve.channel.%s.position", c->id);
+}
+
+status feeds_find(maintenance_service *service, const table_metadata *m, arena *mem,
+                  channel_vec *out, error *err) {
+    channel_vec all;
+    TRY(delivery_list(service->uses.delivery, NULL, "", INT64_MAX, mem, &all, err));
+    *out = (channel_vec){0};
+    VEC_EACH (c, &all)
+        if (metadata_property(m, property_of(c, mem)))
+            VEC_PUSH_IN(mem, out, *c);
+    return OK;
+}
+
+// The position that a snapshot's rows reach, from its summary or its nearest ancestor's; else null.
+// *oldest is the last snapshot looked at.
+static const char *position_at(const table_metadata *m, const snapshot *s, const char *property,
+                               arena *mem, const snapshot **oldest) {
+    for (;;) {
+        *oldest = s;
+        const char *text = doc_text(snapshot_summary(s, mem), property);
+        const snapshot *parent = metadata_find_snapshot(m, s->parent_id);
+        if (text || !parent || parent->sequence_number >= s->sequence_number)
+            return text;
+        s = parent;
+    }
+}
+
+static status is_in_step(const table_metadata *m, const channel *c, bool *out, error *err) {
+    SCOPED(arena_release) arena mem = {0};
+    const char *property = property_of(c, &mem);
+    const char *claimed = metadata_property(m, property);
+    position stored;
+    TRY(position_decode(claimed ?: "", &mem, &stored, err));
+    *out = false;
+    if (!m->current_snapshot)
+        return OK;
+    const snapshot *oldest;
+    const char *held = position_at(m, m->current_snapshot, property, &mem, &oldest);
+    bool has_expired =
+        oldest->parent_id != NO_SNAPSHOT && oldest->sequence_number > stored.after_sequence;
+    *out = held ? text_equal(held, claimed) : has_expired;
+    return OK;
+}
+
+status feeds_check(const table_metadata *m, const channel_vec *feeds, error *err) {
+    VEC_EACH (c, feeds) {
+        bool in_step;
+        TRY(is_in_step(m, c, &in_step, err));
+        if (!in_step)
+            return fail(err, ST_CONFLICT,
+                        "The table was rolled back past the last commit of channel %s. Finish that "
+                        "with calve rollback and --redeliver or --discard.",
+                        c->settings.name);
+    }
+    return OK;
+}
+
+static status check_retained(const maintenance_dependencies *uses, const channel *c,
+                             const json_t *place, error *err) {
+    SCOPED(stream_release) stream *from = NULL;
+    TRY(streams_find_arn(uses->streams, c->settings.stream_arn, &from, err));
+    channel_source *source = stream_open_source(from, c->arn);
+    int64_t arrival_ms;
+    status result = source_oldest_unread(source, place, &arrival_ms, err);
+    source_close(&source);
+    if (failed(result) && error_is(err, "PositionTrimmed"))
+        return fail(err, ST_INVALID,
+                    "The stream of channel %s no longer holds all the records since that snapshot, "
+                    "so they cannot be delivered again.",
+                    c->settings.name);
+    return result;
+}
+
+// Where the channel stood when `target` was current.
+static status find_place(const maintenance_dependencies *uses, job *j, const channel *c,
+                         const snapshot *target, const json_t **out, error *err) {
+    const snapshot *oldest;
+    const char *text =
+        position_at(j->table.metadata, target, property_of(c, &j->mem), &j->mem, &oldest);
+    if (!text && oldest->parent_id != NO_SNAPSHOT)
+        return fail(err, ST_INVALID,
+                    "Where channel %s stood at that snapshot has expired. Choose a snapshot that "
+                    "the channel committed.",
+                    c->settings.name);
+    if (!text) {
+        channel whole;
+        TRY(delivery_describe(uses->delivery, c->arn, &j->mem, &whole, err));
+        text = whole.position;
+    }
+    position then;
+    TRY(position_decode(text, &j->mem, &then, err));
+    *out = then.place;
+    return check_retained(uses, c, then.place, err);
+}
+
+static status move_main(job *j, int64_t snapshot_id, error *err) {
+    status result = OK;
+    for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
+        TRY(job_load(j, err));
+        const snapshot_ref *before = metadata_find_ref(j->table.metadata, MAIN_BRANCH);
+        snapshot_ref after = before ? *before : (snapshot_ref){.name = MAIN_BRANCH};
+        after.snapshot_id = snapshot_id;
+        json_t *update;
+        table_change change =
+            change_on_head(j->table.metadata, "set-snapshot-ref", &j->mem, &update);
+        doc_set_text(update, "ref-name", MAIN_BRANCH);
+        json_object_update_new(update, snapshot_ref_to_json(&after));
+        result = client_commit(j->catalog, j->name, change, &j->mem, &j->table, err);
+        if (result.code != ST_CONFLICT)
+            break;
+    }
+    return result;
+}
+
+// A channel that is out of step delivers nothing, so its position stands still until this commit.
+// `places` has one for each feed: null to go on from where it is.
+static status bring_into_step(job *j, const channel_vec *feeds, const json_t *const *places,
+                              error *err) {
+    const table_metadata *m = j->table.metadata;
+    json_t *moved = doc_keep(&j->mem, json_object());
+    for (size_t i = 0; i < feeds->len; i++) {
+        bool in_step;
+        TRY(is_in_step(m, &feeds->items[i], &in_step, err));
+        if (in_step)
+            continue;
+        const char *property = property_of(&feeds->items[i], &j->mem);
+        position next;
+        TRY(position_decode(metadata_property(m, property), &j->mem, &next, err));
+        next.place = places[i] ?: next.place;
+        next.after_sequence = m->last_sequence_number;
+        doc_set_text(moved, property, position_encode(&next, &j->mem));
+    }
+    if (!json_object_size(moved))
+        return OK;
+    commit_request request = {.properties = moved, .summary = moved};
+    return table_commit(j->rt, j->catalog, j->name, &j->table, &request, &j->mem, &j->table, err);
+}
+
+// A channel that cannot deliver says so itself.
+static void ignore_flush(void *context, status result, const error *err) {
+    (void)context;
+    (void)result;
+    (void)err;
+}
+
+static status check_choice(const maintenance_request *request, const channel_vec *feeds,
+                           error *err) {
+    if (feeds->len && request->undone == UNDONE_UNSPECIFIED)
+        return fail(err, ST_INVALID,
+                    "Channel %s feeds this table. Say what becomes of the records that it has "
+                    "delivered since: --redeliver or --discard.",
+                    feeds->items->settings.name);
+    if (!feeds->len && request->undone == UNDONE_REDELIVER)
+        return fail(err, ST_INVALID, "No channel feeds this table, so none can deliver again.");
+    return OK;
+}
+
+status roll_back(const table_visit *visit, job *j, const channel_vec *feeds, error *err) {
+    const maintenance_request *request = visit->request;
+    const maintenance_dependencies *uses = &visit->service->uses;
+    const table_metadata *m = j->table.metadata;
+    const snapshot *target = metadata_find_snapshot(m, request->snapshot_id);
+    if (!target)
+        return fail(err, ST_NOT_FOUND, "The table has no snapshot %" PRId64 ".",
+                    request->snapshot_id);
+    TRY(check_choice(request, feeds, err));
+    manifest_file_vec readable = {0};
+    TRY(storage_list_manifests(&j->table, target, &j->mem, &readable, err));
+    const json_t **places = ARENA_ARRAY(&j->mem, const json_t *, feeds->len);
+    for (size_t i = 0; i < feeds->len && request->undone == UNDONE_REDELIVER; i++)
+        TRY(find_place(uses, j, &feeds->items[i], target, &places[i], err));
+
+    if (m->current_snapshot)
+        doc_set_text(request->report, "previousSnapshotId",
+                     arena_format(&j->mem, "%" PRId64, m->current_snapshot->id));
+    TRY(move_main(j, target->id, err));
+    TRY(bring_into_step(j, feeds, places, err));
+    if (feeds->len)
+        delivery_flush(uses->delivery, feeds, ignore_flush, NULL);
+    return OK;
+}
