@@ -41,6 +41,8 @@ add_executable(calve ${cli_sources})
 target_compile_definitions(calve PRIVATE CALVE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(calve PRIVATE calve_server calve_warnings)
 
+include(cmake/library.cmake)
+
 if(CALVE_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

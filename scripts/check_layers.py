@@ -15,7 +15,7 @@ ROWS = [
     ["table"],
     ["delivery", "maintenance", "query"],
     ["api"],
-    ["cli"],
+    ["cli", "library"],
 ]
 ROW_OF = {folder: number for number, row in enumerate(ROWS) for folder in row}
 

@@ -69,7 +69,6 @@ static status check_companions(const json_t *settings, error *err) {
         {"warehouse", NAMES("catalog")},
         {"catalog-auth", NAMES("catalog", "table-bucket-arn")},
         {"signing-name", NAMES("catalog", "table-bucket-arn")},
-        {"s3-endpoint", NAMES("catalog", "table-bucket-arn")},
         {"oauth-token", NAMES("catalog", "table-bucket-arn")},
         {"oauth-client", NAMES("catalog", "table-bucket-arn")},
         {"oauth-scope", NAMES("oauth-client")},
@@ -220,7 +219,7 @@ status remote_open_bucket(const json_t *settings, const remote_defaults *default
     s3_options options = {
         .http = defaults->http,
         .keys = choose_keys(settings, defaults, mem),
-        .endpoint = doc_text(settings, "endpoint"),
+        .endpoint = doc_text(settings, "s3-endpoint") ?: doc_text(settings, "endpoint"),
         .region = doc_text(settings, "region") ?: defaults->region ?: "us-east-1",
     };
     TRY(objects_open_s3(&options, out, err));

@@ -6,6 +6,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
 #include <unistd.h>
 
 // Packed bytes go in by the spoonful, since zstd can swell them 30,000 times.
@@ -121,10 +123,29 @@ static status feed_chunker(row_input *in, error *err) {
     return OK;
 }
 
-status row_input_next(row_input *in, json_chunk *chunk, bool *found, error *err) {
-    while (!(*found = json_chunker_next(in->chunker, in->has_ended, chunk)) && !in->has_ended)
+static bool has_more_before(const row_input *in, int64_t deadline_ms) {
+    if (deadline_ms == INT64_MAX || in->is_replaying ||
+        (in->unpacker && in->unpacked_up_to < in->packed.len))
+        return true;
+    struct pollfd waiting = {.fd = in->fd, .events = POLLIN};
+    int64_t left_ms = deadline_ms - monotonic_ms();
+    return left_ms > 0 && TEMP_FAILURE_RETRY(poll(&waiting, 1, (int)MIN(left_ms, INT_MAX))) != 0;
+}
+
+status row_input_next_before(row_input *in, int64_t deadline_ms, json_chunk *chunk, bool *found,
+                             error *err) {
+    while (!(*found = json_chunker_next(in->chunker, in->has_ended, chunk)) && !in->has_ended &&
+           has_more_before(in, deadline_ms))
         TRY(feed_chunker(in, err));
     return OK;
+}
+
+status row_input_next(row_input *in, json_chunk *chunk, bool *found, error *err) {
+    return row_input_next_before(in, INT64_MAX, chunk, found, err);
+}
+
+bool row_input_has_ended(const row_input *in) {
+    return in->has_ended;
 }
 
 status row_input_rewind(row_input *in, error *err) {

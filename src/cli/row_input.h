@@ -21,6 +21,11 @@ MUST_USE status row_input_open(const runtime *rt, const char *path, bool will_re
 // Waits for the next whole rows. *found is false at the end of the input.
 MUST_USE status row_input_next(row_input *in, json_chunk *chunk, bool *found, error *err);
 
+// The same, but gives up at a monotonic time. Then *found is false, and so is row_input_has_ended.
+MUST_USE status row_input_next_before(row_input *in, int64_t deadline_ms, json_chunk *chunk,
+                                      bool *found, error *err);
+bool row_input_has_ended(const row_input *in);
+
 // Starts again from the first row, once the input has been read to its end.
 MUST_USE status row_input_rewind(row_input *in, error *err);
 

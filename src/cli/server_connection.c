@@ -28,7 +28,7 @@ status server_connect_elsewhere(invocation *in, server_connection *out, error *e
     arena_defer(&in->mem, close_client, out->http);
     out->keys = credentials_default_chain(out->http);
     arena_defer(&in->mem, close_keys, out->keys);
-    return out->region ? OK : aws_default_region(&in->mem, &out->region, err);
+    return out->region && *out->region ? OK : aws_default_region(&in->mem, &out->region, err);
 }
 
 static status use_root_keys(invocation *in, server_connection *out, error *err) {
@@ -36,6 +36,19 @@ static status use_root_keys(invocation *in, server_connection *out, error *err) 
     TRY(data_directory_root_keys(in->rt->fs, flag_text(in, "data"), false, &in->mem, &root, err));
     out->keys = credentials_fixed(&(aws_keys){root.access_key_id, root.secret_access_key});
     arena_defer(&in->mem, close_keys, out->keys);
+    return OK;
+}
+
+// A file must not be able to send someone's own keys, or their session token, off this machine.
+static status check_is_loopback(const char *endpoint, const char *folder, error *err) {
+    SCOPED(arena_release) arena mem = {0};
+    http_url url;
+    TRY(http_url_parse(endpoint, &mem, &url, err));
+    if (!http_url_is_loopback(&url))
+        return fail(err, ST_INVALID,
+                    "the server of %s is at %s; to use the environment's keys there, name it with "
+                    "--endpoint",
+                    folder, endpoint);
     return OK;
 }
 
@@ -54,11 +67,20 @@ status server_connect(invocation *in, server_connection *out, error *err) {
         TRY(found);
     out->endpoint = http_url_base(&in->mem, given ?: local_url);
     bool is_local = succeeded(found) && text_equal(out->endpoint, local_url);
-    if (given && (!is_local || environment_names_credentials()))
-        return OK;
-    // A server that was given its root keys has not stored them, which leaves the chain.
-    status result = use_root_keys(in, out, err);
-    return result.code == ST_NOT_FOUND && environment_names_credentials() ? OK : result;
+    if (!environment_names_credentials())
+        return is_local || !given ? use_root_keys(in, out, err) : OK;
+    // Whoever set keys means to act as them, perhaps with fewer rights than root.
+    out->has_passed_over_root = is_local;
+    return given ? OK : check_is_loopback(out->endpoint, folder, err);
+}
+
+status server_explain(const server_connection *to, status result, error *err) {
+    if (to->has_passed_over_root && (result.code == ST_UNAUTHENTICATED || result.code == ST_DENIED))
+        error_set(err, err->kind,
+                  "%s (The keys came from the environment. With none set there, the data "
+                  "directory's root keys are used.)",
+                  err->text);
+    return result;
 }
 
 const char *server_path(arena *mem, const char *collection, const char *name, const char *rest) {
@@ -94,7 +116,7 @@ status server_call(const server_connection *to, const server_request *request, a
     };
     SCOPED(http_response_release) http_response response = {0};
     TRY(http_send(to->http, &message, &response, err));
-    TRY(http_check(&response, err));
+    TRY(server_explain(to, http_check(&response, err), err));
     if (!output)
         return OK;
     slice answer = response.body.len ? buffer_view(&response.body) : SLICE("{}");

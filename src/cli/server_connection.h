@@ -1,7 +1,8 @@
 /* server_connection.h: how a client command finds a Calve server, and calls it.
  *
  * The server is at --endpoint or AWS_ENDPOINT_URL, and the keys come from the AWS chain. With no
- * endpoint set, the address and the root keys both come from the data directory.
+ * endpoint set, the address comes from the data directory. So do the root keys, for that server,
+ * unless the environment names keys.
  *
  * Failure   A refusal carries the server's own message, and the status that http_check gives it.
  * Memory    A connection lasts as long as its invocation.
@@ -19,6 +20,7 @@ typedef struct {
     credentials *keys;
     const char *endpoint;
     const char *region;
+    bool has_passed_over_root; // The data directory's keys, for the environment's.
 } server_connection;
 
 // Sends nothing yet.
@@ -27,6 +29,9 @@ MUST_USE status server_connect(invocation *in, server_connection *out, error *er
 // The same for a peer that is not a Calve server: it finds the keys and the region, and no
 // endpoint.
 MUST_USE status server_connect_elsewhere(invocation *in, server_connection *out, error *err);
+
+// Returns `result`, after adding to a refusal where the keys came from, if that could surprise.
+MUST_USE status server_explain(const server_connection *to, status result, error *err);
 
 typedef struct {
     const char *signing_name;    // Null means "calve", for the routes under /_calve/v1/.

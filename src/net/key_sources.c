@@ -10,12 +10,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <poll.h>
 #include <signal.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { MAX_ANSWER_BYTES = 1 << 20 };
+enum { MAX_ANSWER_BYTES = 1 << 20, USUAL_PROCESS_SECONDS = 60, EXIT_POLL_MS = 5 };
 
 static status make_keys(aws_keys found, const char *expiration, arena *mem, aws_keys *out,
                         error *err) {
@@ -129,8 +130,12 @@ static int spawn_shell(const char *command_line, int output_fd, pid_t *child) {
     return result;
 }
 
-static void read_to_end(int fd, buffer *out) {
+static void read_to_end(int fd, int64_t deadline_ms, buffer *out) {
     while (out->len < MAX_ANSWER_BYTES) {
+        struct pollfd waiting = {.fd = fd, .events = POLLIN};
+        int64_t left_ms = deadline_ms - monotonic_ms();
+        if (left_ms <= 0 || TEMP_FAILURE_RETRY(poll(&waiting, 1, (int)left_ms)) <= 0)
+            return;
         ssize_t count = read(fd, buffer_reserve(out, 4 * KIB), 4 * KIB);
         if (count > 0)
             out->len += (size_t)count;
@@ -139,19 +144,44 @@ static void read_to_end(int fd, buffer *out) {
     }
 }
 
+// False if the child had to be killed.
+static bool await_exit(pid_t child, int64_t deadline_ms, int *outcome) {
+    while (waitpid(child, outcome, WNOHANG) == 0) {
+        if (monotonic_ms() >= deadline_ms) {
+            kill(child, SIGKILL);
+            TEMP_FAILURE_RETRY(waitpid(child, outcome, 0));
+            return false;
+        }
+        sleep_ms(EXIT_POLL_MS);
+    }
+    return true;
+}
+
+static status process_patience(int64_t *seconds, error *err) {
+    const char *given = aws_variable("CALVE_CREDENTIAL_PROCESS_TIMEOUT");
+    *seconds = USUAL_PROCESS_SECONDS;
+    if (given && (!slice_to_i64(slice_text(given), seconds) || *seconds < 1 || *seconds > 3600))
+        return fail(err, ST_INVALID, "CALVE_CREDENTIAL_PROCESS_TIMEOUT must be 1 to 3600 seconds");
+    return OK;
+}
+
 static status run_shell(const char *command_line, buffer *output, error *err) {
+    int64_t seconds;
+    TRY(process_patience(&seconds, err));
+    int64_t deadline_ms = monotonic_ms() + (seconds * SECOND_MS);
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)
         return fail_errno(err, errno, "cannot make a pipe");
     pid_t child;
     int refusal = spawn_shell(command_line, ends[1], &child);
     close(ends[1]);
-    read_to_end(ends[0], output);
+    read_to_end(ends[0], deadline_ms, output);
     close(ends[0]);
     if (refusal)
         return fail_errno(err, refusal, "cannot start a shell");
     int outcome = -1;
-    TEMP_FAILURE_RETRY(waitpid(child, &outcome, 0));
+    if (!await_exit(child, deadline_ms, &outcome))
+        return fail(err, ST_UNAUTHENTICATED, "it did not finish in %" PRId64 " s", seconds);
     if (!WIFEXITED(outcome))
         return fail(err, ST_UNAUTHENTICATED, "it was killed");
     if (WEXITSTATUS(outcome) != 0)

@@ -154,9 +154,11 @@ static status start_pass(ingest *in, pass_kind kind, error *err) {
     if (++in->pass_count > MAX_PASSES)
         return fail_as(err, ST_CONFLICT, "Contended", "the schema of %s.%s keeps changing",
                        in->options.name.namespace_name, in->options.name.name);
-    in->pass = kind;
     if (kind != PASS_INFORMED)
         TRY(shape_from_table(in, err));
+    if (kind == PASS_HOPEFUL && in->shape.schema->leaf_count == 0 && in->options.evolving)
+        kind = PASS_LOOKING;
+    in->pass = kind;
     if (kind != PASS_HOPEFUL)
         start_inferring(in);
     return kind == PASS_LOOKING ? OK : start_writing(in, err);
@@ -273,6 +275,14 @@ static status widen_stored_rows(ingest *in, text_vec paths, error *err) {
     return widen_stored_rows(in, paths, err);
 }
 
+// A file needs a column, even for rows that have no value yet.
+static status add_extra_column(row_shape *shape, arena *mem, error *err) {
+    field extra = {.name = EXTRA_COLUMN, .type = {TYPE_STRING}};
+    schema wanted = {.root = {.type = {TYPE_STRUCT}, .children = &extra, .child_count = 1}};
+    VEC_PUSH_IN(mem, &shape->rules, (field_rule){.path = EXTRA_COLUMN, .inferred = true});
+    return schema_absorb(shape->schema, &wanted, &shape->last_field_id, mem, &shape->schema, err);
+}
+
 static status finish_looking(ingest *in, error *err) {
     row_shape *shape = &in->shape;
     inferred_growth growth;
@@ -289,6 +299,8 @@ static status finish_looking(ingest *in, error *err) {
                          &shape->schema, err));
         in->widened = narrow;
     }
+    if (shape->schema->leaf_count == 0)
+        TRY(add_extra_column(shape, &in->shape_mem, err));
     return start_pass(in, PASS_INFORMED, err);
 }
 
@@ -353,6 +365,7 @@ static status commit_rows(ingest *in, commit_request request, ingest_outcome *ou
         succeeded(result) || result.code == ST_UNKNOWN_OUTCOME || result.code == ST_CONFLICT;
     TRY(result);
     describe_outcome(in, &request, out);
+    end_pass(in);
     return OK;
 }
 

@@ -79,7 +79,7 @@ typedef struct {
 } ingest_outcome;
 
 // Ends the pass. Of `request`, set only the properties, the summary, the precondition with its
-// context, and max_attempts. With no good rows, it adds an empty snapshot.
+// context, max_attempts and snapshot_id. With no good rows, it adds an empty snapshot.
 MUST_USE status ingest_commit(ingest *in, const commit_request *request, ingest_outcome *out,
                               error *err);
 

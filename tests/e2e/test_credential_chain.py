@@ -167,6 +167,13 @@ def test_a_broken_profile_says_why_and_is_not_passed_over(find_keys, settings, s
     assert "hidden" not in message
 
 
+@pytest.mark.parametrize("program", ["exec sleep 600", "exec sleep 600 >&-"])
+def test_a_program_that_hangs_is_given_up(find_keys, monkeypatch, program):
+    monkeypatch.setenv("CALVE_CREDENTIAL_PROCESS_TIMEOUT", "1")
+    config = f"[default]\ncredential_process = {program}\n"
+    assert "did not finish in 1 s" in find_keys("UNAUTHENTICATED", config=config)
+
+
 def test_keys_are_kept_until_they_expire_or_a_server_says_so():
     answers = [
         (200, keys_named("old", -1)),

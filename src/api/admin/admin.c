@@ -23,7 +23,13 @@ static const api_protocol *protocol(const http_exchange *x) {
 }
 
 static const api_operation *const operations[] = {
-    health_operations, metrics_operations, admin_channel_operations, admin_record_operations, NULL,
+    health_operations,
+    metrics_operations,
+    admin_channel_operations,
+    admin_record_operations,
+    destination_operations,
+    widen_operations,
+    NULL,
 };
 
 const api_service admin_api = {

@@ -16,3 +16,5 @@ extern const api_operation health_operations[];
 extern const api_operation metrics_operations[];
 extern const api_operation admin_channel_operations[];
 extern const api_operation admin_record_operations[];
+extern const api_operation destination_operations[];
+extern const api_operation widen_operations[];

@@ -1,17 +1,15 @@
-#include "base/encoding.h"
 #include "base/memory.h"
 #include "cli/command.h"
 #include "cli/conversion.h"
 #include "cli/output_file.h"
+#include "cli/record_shape.h"
 #include "format/json/infer.h"
 #include "format/json/json_schema.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
-#define MAX_SCHEMA_BYTES (16 * MIB)
-
-enum { MAX_THREADS = 64, SHOWN_DROPPED_KEYS = 10 };
+enum { MAX_THREADS = 64 };
 
 static const flag convert_flags[] = {
     {"schema", "FILE", "A JSON Schema for the rows; without one, columns are inferred"},
@@ -51,14 +49,6 @@ static status check_paths(const invocation *in, error *err) {
     return OK;
 }
 
-static status load_schema(invocation *in, const char *path, record_schema *out, error *err) {
-    SCOPED(buffer_release) buffer text = {0};
-    TRY(fs_read_file(in->rt->fs, path, MAX_SCHEMA_BYTES, &text, err));
-    TRY_IN(json_schema_convert(buffer_view(&text), &(json_schema_options){0}, &in->mem, out, err),
-           err, "%s", path);
-    return OK;
-}
-
 static status observe_input(row_input *input, inferrer *observer, error *err) {
     json_chunk chunk = {0};
     bool found;
@@ -83,19 +73,6 @@ static status infer_schema(invocation *in, row_input *input, record_schema *out,
                     row_input_name(input));
     *out = (record_schema){growth.schema, growth.rules};
     return row_input_rewind(input, err);
-}
-
-static void warn_of_dropped_keys(const text_vec *keys) {
-    SCOPED(buffer_release) buffer list = {0};
-    size_t shown = 0;
-    VEC_EACH (key, keys) {
-        if (shown == SHOWN_DROPPED_KEYS || !**key)
-            continue;
-        buffer_append_text(&list, shown++ ? ", " : ": ");
-        json_quote(&list, slice_text(*key));
-    }
-    (void)fprintf(stderr, "Dropped keys that the schema does not have%s%s\n", buffer_text(&list),
-                  shown > 0 && shown < keys->len ? " and more" : "");
 }
 
 static void print_report(const invocation *in, int64_t row_count, const conversion_report *report) {
@@ -143,7 +120,7 @@ static status run_convert(invocation *in, error *err) {
     SCOPED(row_input_close) row_input *input = NULL;
     TRY(row_input_open(in->rt, in->operands.items[0], !schema_path, &input, err));
     record_schema shape;
-    TRY(schema_path ? load_schema(in, schema_path, &shape, err)
+    TRY(schema_path ? schema_file_load(in, schema_path, &shape, err)
                     : infer_schema(in, input, &shape, err));
     conversion job = {input, shape.schema, in->rt->fs, .options = &options,
                       .thread_count = (size_t)thread_count};

@@ -1,0 +1,58 @@
+#include "table/widen.h"
+
+#include "cli/table_connection.h"
+
+#include <stdio.h>
+
+// No client may commit to a table that a channel manages.
+static status ask_server(invocation *in, const widening *job, error *err) {
+    json_t *input = doc_keep(&in->mem, json_object());
+    slice operand = slice_text(in->operands.items[0]);
+    doc_set(input, "bucket", doc_string(slice_cut(&operand, '.')));
+    doc_set_text(input, "namespace", job->name.namespace_name);
+    doc_set_text(input, "table", job->name.name);
+    json_t *columns = doc_set_array(input, "columns");
+    VEC_EACH (path, &job->paths)
+        doc_append(columns, doc_string(slice_text(*path)));
+    server_connection to;
+    TRY(server_connect(in, &to, err));
+    server_request request = {.path = "/_calve/v1/widen", .input = input, .patience_ms = DAY_MS};
+    return server_call(&to, &request, &in->mem, NULL, err);
+}
+
+static bool is_managed(invocation *in, const widening *job) {
+    if (names_other_catalog(in))
+        return false;
+    // A commit that changes nothing is refused as any other would be.
+    loaded_table unused;
+    error refusal;
+    status result =
+        client_commit(job->catalog, job->name, (table_change){0}, &in->mem, &unused, &refusal);
+    return result.code == ST_INVALID && strstr(refusal.text, "service managed");
+}
+
+static status run_widen(invocation *in, error *err) {
+    widening job = {.rt = in->rt};
+    for (size_t i = 1; i < in->operands.len; i++)
+        VEC_PUSH_IN(&in->mem, &job.paths, in->operands.items[i]);
+    TRY(table_connect(in, in->operands.items[0], &job.catalog, &job.name, err));
+    loaded_table table;
+    TRY(client_load_table(job.catalog, job.name, &in->mem, &table, err));
+    TRY(is_managed(in, &job) ? ask_server(in, &job, err)
+                             : table_widen(&job, &table, &in->mem, &table, err));
+    VEC_EACH (path, &job.paths)
+        (void)fprintf(stderr, "%s is now a double\n", *path);
+    return OK;
+}
+
+const command widen_command = {
+    .name = "widen",
+    .summary = "Turn a table's columns of longs into doubles, rewriting its files",
+    .operands = "BUCKET.NAMESPACE.TABLE COLUMN...",
+    .min_operands = 2,
+    .max_operands = SIZE_MAX,
+    .flags = FLAG_TABLES(connection_flags, catalog_flags),
+    .examples = "calve widen lake.plant.readings temp\n"
+                "calve widen lake.shop.orders items.element.price\n",
+    .run = run_widen,
+};

@@ -1,0 +1,84 @@
+"""libcalve, installed and used as a device's maker would."""
+
+import os
+import re
+import subprocess
+
+import pytest
+
+from support.faulty_proxy import FaultyProxy, is_commit
+from support.iceberg import Warehouse
+from support.paths import BUILD, ROOT
+
+
+def output_of(*command, env=None):
+    return subprocess.check_output(command, text=True, env=os.environ | (env or {}))
+
+
+@pytest.fixture(scope="module")
+def library(tmp_path_factory):
+    prefix = tmp_path_factory.mktemp("prefix")
+    output_of("cmake", "--install", BUILD, "--prefix", prefix, "--component", "library")
+    (path,) = prefix.rglob("libcalve.so")
+    return path
+
+
+@pytest.fixture(scope="module")
+def example(library):
+    cache = (BUILD / "CMakeCache.txt").read_text()
+    compiler = re.search(r"^CMAKE_C_COMPILER:\w+=(.*)", cache, re.MULTILINE)[1]
+    sanitizers = re.search(r"^CALVE_SANITIZE:\w+=(.*)", cache, re.MULTILINE)[1]
+    env = {"PKG_CONFIG_PATH": str(library.parent / "pkgconfig")}
+    flags = output_of("pkg-config", "--cflags", "--libs", "calve", env=env).split()
+    flags += ["-std=c99", "-Wall", "-Wextra", "-Wpedantic", "-Werror"]
+    flags += [f"-Wl,-rpath,{library.parent}", *([f"-fsanitize={sanitizers}"] * bool(sanitizers))]
+    program = library.parent / "readings"
+    output_of(compiler, ROOT / "examples/readings.c", *flags, "-o", program)
+    return program
+
+
+def test_it_exports_its_header_and_holds_no_server(library):
+    declared = re.findall(r"CALVE_API [^(]*(calve_\w+)\(", (ROOT / "include/calve.h").read_text())
+    exported = output_of("nm", "--dynamic", "--defined-only", "--format=just-symbols", library)
+    assert sorted(exported.split()) == sorted(declared)
+    assert not re.search(r"sqlite|libpq|libuv|nghttp2|llhttp", output_of("readelf", "-d", library))
+    assert not re.search(r" (meta_|sqlite3_|uv_|llhttp_)", output_of("nm", library))
+
+
+def readings(lake):
+    table = lake.pyiceberg().load_table("plant.readings")
+    return sorted((row["temp"], row["ok"]) for row in table.scan().to_arrow().to_pylist())
+
+
+def test_the_example(server, example):
+    lake = Warehouse(server)
+    (skipped,) = output_of(example, lake.arn, "plant.readings", env=server.env()).splitlines()
+    assert re.fullmatch(r'Skipped \{"ts": "just now".*\}: ts: .+', skipped)
+    assert readings(lake) == [(20, None), (20.5, True)]
+
+
+def test_committing_again_after_a_lost_answer_doubles_nothing(server, example):
+    lake = Warehouse(server)
+    faults = []
+
+    def lose_the_first_answer(method, path):
+        if is_commit(method, path) and not faults:
+            faults.append("drop after")
+        elif len(faults) == 1:
+            faults.append("403")  # So that the library cannot find out what happened.
+        else:
+            return None
+        return faults[-1]
+
+    with FaultyProxy(server, lose_the_first_answer) as proxy:
+        output_of(
+            example, lake.arn, "plant.readings", env=server.env() | {"AWS_ENDPOINT_URL": proxy.url}
+        )
+    assert len(faults) == 2
+    assert readings(lake) == [(20, None), (20.5, True)]
+
+
+def test_a_failure_says_why(server, example):
+    env = os.environ | server.env()
+    done = subprocess.run([example, "lake", "a.b"], env=env, capture_output=True, check=False)
+    assert (done.returncode, b"arn:aws:s3tables:" in done.stderr) == (1, True)
