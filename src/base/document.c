@@ -12,6 +12,23 @@ json_t *doc_keep(arena *mem, json_t *value) {
     return value;
 }
 
+size_t doc_tree_bytes(slice text) {
+    size_t bytes = text.len;
+    bool in_string = false;
+    for (size_t i = 0; i < text.len; i++) {
+        uint8_t c = text.ptr[i];
+        if (c == '"')
+            in_string = !in_string;
+        else if (in_string)
+            i += c == '\\';
+        else if (c == '{' || c == '[')
+            bytes += DOC_CONTAINER_BYTES + DOC_ITEM_BYTES;
+        else if (c == ',')
+            bytes += DOC_ITEM_BYTES;
+    }
+    return bytes;
+}
+
 status doc_parse(slice text, arena *mem, json_t **out, error *err) {
     json_error_t why;
     const char *start = text.len ? (const char *)text.ptr : "";

@@ -9,6 +9,12 @@
 
 #include <jansson.h>
 
+// The most that jansson takes for an empty object, and for a member or an element, text aside.
+enum { DOC_CONTAINER_BYTES = 256, DOC_ITEM_BYTES = 128 };
+
+// No less than the memory that doc_parse would take for this text, well formed or not.
+size_t doc_tree_bytes(slice text);
+
 // The arena holds the reference. Malformed text is ST_INVALID, with the line and column.
 MUST_USE status doc_parse(slice text, arena *mem, json_t **out, error *err);
 json_t *doc_keep(arena *mem, json_t *value); // Hands the caller's reference to the arena.

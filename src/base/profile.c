@@ -23,6 +23,7 @@ static const quota_rule rules[QUOTA_COUNT] = {
     [QUOTA_TABLES] = {"tables", 10000, .aws_adjusts = true},
     [QUOTA_REGISTRIES] = {"registries", 100},
     [QUOTA_SCHEMA_VERSIONS] = {"schema-versions", 10000},
+    [QUOTA_CUSTOM_METRICS] = {"custom-metrics", 100000, .aws_adjusts = true},
 };
 
 profile profile_default(const char *account, bool strict_aws) {

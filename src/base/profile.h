@@ -14,6 +14,7 @@ typedef enum {
     QUOTA_TABLES,          // Per table bucket.
     QUOTA_REGISTRIES,      // Per region.
     QUOTA_SCHEMA_VERSIONS, // Per region.
+    QUOTA_CUSTOM_METRICS,  // In all regions together.
     QUOTA_COUNT,
 } quota;
 

@@ -1,5 +1,6 @@
 #include "net/xml.h"
 
+#include "base/bytes.h"
 #include "base/encoding.h"
 
 #include <expat.h>
@@ -72,6 +73,19 @@ static void reader_release(xml_reader *r) {
         json_decref(r->open[r->depth--]);
     buffer_release(&r->text);
     XML_ParserFree(r->parser);
+}
+
+size_t xml_tree_bytes(slice text) {
+    if (text.len > MAX_BYTES)
+        return 0;
+    size_t tags = 0;
+    size_t attributes = 0; // The parser holds all those of one tag at once.
+    for (size_t i = 0; i < text.len; i++) {
+        tags += text.ptr[i] == '<';
+        attributes += text.ptr[i] == '=';
+    }
+    return (2 * text.len) + (MIN(tags, 2 * (size_t)MAX_ELEMENTS) * DOC_CONTAINER_BYTES) +
+           (attributes * DOC_ITEM_BYTES);
 }
 
 status xml_parse(slice text, json_t *into, error *err) {

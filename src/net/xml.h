@@ -22,3 +22,5 @@ typedef struct {
 
 // Appends `value` as the element `name`. Names are trusted; text is escaped.
 void xml_write(buffer *out, const char *name, const json_t *value, xml_style style);
+
+size_t xml_tree_bytes(slice text); // As doc_tree_bytes.

@@ -84,11 +84,24 @@ status history_store(meta_txn *txn, const metric_key *key, const metric_point *p
     return OK;
 }
 
-status history_put(telemetry *t, const metric_datum *data, size_t count, error *err) {
+status history_put(telemetry *t, const profile *account, const metric_datum *data, size_t count,
+                   error *err) {
     SCOPED(meta_end) meta_txn *txn = NULL;
+    int64_t newest_id;
     TRY(meta_begin_write(t->meta, &txn, err));
+    TRY(meta_query_int(txn, SQL("SELECT MAX(id) FROM metrics"), &newest_id, err));
     for (size_t i = 0; i < count; i++)
         TRY(history_store(txn, &data[i].key, &data[i].point, 1, err));
+
+    // Counting takes time, so it is done only if a series was added.
+    int64_t series_count;
+    TRY(meta_query_int(
+        txn,
+        SQL("SELECT CASE WHEN (SELECT MAX(id) FROM metrics) > $1 THEN"
+            " (SELECT count(*) FROM metrics WHERE substr(namespace, 1, 4) <> 'AWS/') ELSE 0 END",
+            newest_id),
+        &series_count, err));
+    TRY(profile_check_quota(account, QUOTA_CUSTOM_METRICS, series_count, err));
     return meta_commit(txn, err);
 }
 

@@ -5,6 +5,7 @@
  * Threads   Any.
  */
 #pragma once
+#include "base/profile.h"
 #include "telemetry/telemetry.h"
 
 #define METRIC_MINUTES_KEPT_MS (3 * DAY_MS)
@@ -29,8 +30,10 @@ typedef struct {
     metric_point point;
 } metric_datum;
 
-// Stores figures that were measured elsewhere: all of them, durably, or none.
-MUST_USE status history_put(telemetry *t, const metric_datum *data, size_t count, error *err);
+// Stores figures that were measured elsewhere: all of them, durably, or none. New series
+// past the account's quota are ST_LIMIT.
+MUST_USE status history_put(telemetry *t, const profile *account, const metric_datum *data,
+                            size_t count, error *err);
 
 typedef struct {
     metric_key key; // A null namespace, name or dimension value matches any. The unit is not used.

@@ -122,7 +122,7 @@ static status put_metric_data(api_call *call, error *err) {
     for (size_t i = 0; i < count; i++)
         TRY_IN(read_datum(call, json_array_get(listed, i), &data[i], err), err,
                "MetricData.member.%zu", i + 1);
-    return history_put(call->services->telemetry, data, count, err);
+    return history_put(call->services->telemetry, call->services->profile, data, count, err);
 }
 
 const api_operation metric_write_operations[] = {

@@ -1,5 +1,6 @@
 #include "api/core/cbor_protocol.h"
 
+#include "api/core/body_memory.h"
 #include "format/cbor/cbor.h"
 
 #define OPERATION_MARK "/operation/"
@@ -15,6 +16,7 @@ static status find(api_call *call, error *err) {
 status cbor_decode_body(api_call *call, error *err) {
     if (call->http->body.len == 0)
         return OK;
+    TRY(api_reserve_decoded(call, cbor_tree_bytes(call->http->body), err));
     json_t *body;
     if (failed(cbor_parse_document(call->http->body, call->mem, &body, err)))
         return fail_as(err, ST_INVALID, "Serialization", "Invalid input. The body is %s.",

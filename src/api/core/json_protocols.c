@@ -1,6 +1,7 @@
 // AWS's two JSON protocols: awsJson, which names the operation in a header, and restJson1.
 #include "api/core/service.h"
 
+#include "api/core/body_memory.h"
 #include "base/calendar.h"
 
 enum { HTTP_NO_CONTENT = 204 };
@@ -8,6 +9,7 @@ enum { HTTP_NO_CONTENT = 204 };
 static status decode_body(api_call *call, error *err) {
     if (slice_trim(call->http->body).len == 0)
         return OK;
+    TRY(api_reserve_decoded(call, doc_tree_bytes(call->http->body), err));
     json_t *body;
     if (failed(doc_parse(call->http->body, call->mem, &body, err)))
         return fail_as(err, ST_INVALID, "Serialization", "Invalid input. The body is %s",

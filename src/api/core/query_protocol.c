@@ -1,5 +1,6 @@
 #include "api/core/query_protocol.h"
 
+#include "api/core/body_memory.h"
 #include "base/compress.h"
 #include "base/memory.h"
 #include "base/utf8.h"
@@ -29,7 +30,7 @@ static status find(api_call *call, error *err) {
     if (body.len > BODY_MAX_BYTES)
         return fail_as(err, ST_LIMIT, "BodyTooLarge", "The form is over the limit of 2 MiB.");
     http_pairs form = {0};
-    TRY(http_parse_query(body, call->mem, &form, err));
+    TRY(api_parse_form(call, body, &form, err));
     VEC_EACH (parameter, &form)
         VEC_PUSH_IN(call->mem, &call->query, *parameter);
     const char *action = http_find(&call->query, "Action");

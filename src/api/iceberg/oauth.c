@@ -1,6 +1,7 @@
 // OAuth2 for engines that cannot sign: an access key is the client, and a token stands for its
 // user.
 #include "api/core/authenticate.h"
+#include "api/core/body_memory.h"
 #include "api/core/call_audit.h"
 #include "api/iceberg/operations.h"
 
@@ -40,7 +41,7 @@ static status identify_subject(api_call *call, const http_pairs *form, error *er
 
 static status identify(api_call *call, error *err) {
     http_pairs form = {0};
-    TRY(http_parse_query(call->http->body, call->mem, &form, err));
+    TRY(api_parse_form(call, call->http->body, &form, err));
     const char *grant = http_find(&form, "grant_type");
     if (text_equal(grant, "client_credentials"))
         return identify_client(call, &form, err);

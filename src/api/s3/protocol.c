@@ -1,4 +1,5 @@
 /* S3's wire format, and the names of its errors. */
+#include "api/core/body_memory.h"
 #include "api/core/error_names.h"
 #include "api/s3/checksum.h"
 #include "api/s3/s3.h"
@@ -113,6 +114,7 @@ static status decode(api_call *call, error *err) {
         return OK;
     SCOPED(buffer_release) buffer body = {0};
     TRY(s3_unwrap_body(call, &body, err));
+    TRY(api_reserve_decoded(call, xml_tree_bytes(buffer_view(&body)), err));
     return body.len ? xml_parse(buffer_view(&body), call->input, err) : OK;
 }
 

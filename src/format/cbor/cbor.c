@@ -163,6 +163,25 @@ static json_t *read_item(parser *p, int depth) {
     return NULL;
 }
 
+size_t cbor_tree_bytes(slice bytes) {
+    size_t tree_bytes = bytes.len / 3 * 4; // Byte strings become base64.
+    cursor c = cursor_over(bytes);
+    for (size_t items = 0; c.rest.len && !c.failed && items < MAX_ITEMS;) {
+        if (c.rest.ptr[0] == CBOR_BREAK_BYTE) {
+            cursor_byte(&c);
+            continue;
+        }
+        cbor_head head = cbor_read_head(&c);
+        items++;
+        tree_bytes += DOC_ITEM_BYTES;
+        if (head.major == CBOR_MAJOR_BYTES || head.major == CBOR_MAJOR_TEXT)
+            cursor_bytes(&c, head.value);
+        else if (head.major == CBOR_MAJOR_ARRAY || head.major == CBOR_MAJOR_MAP)
+            tree_bytes += DOC_CONTAINER_BYTES;
+    }
+    return tree_bytes;
+}
+
 status cbor_parse_document(slice bytes, arena *mem, json_t **out, error *err) {
     parser p = {.in = cursor_over(bytes)};
     json_t *item = read_item(&p, 0);

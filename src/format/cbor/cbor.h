@@ -32,6 +32,8 @@ cbor_head cbor_read_head(cursor *c);
 // Whether an array, a map or a string of indefinite length has more. Counts down `container`.
 bool cbor_has_more(cursor *c, cbor_head *container);
 
+size_t cbor_tree_bytes(slice bytes); // As doc_tree_bytes.
+
 // Byte strings become base64 text, and tags are dropped. The arena holds the reference. Malformed
 // input is ST_INVALID, with the offset.
 MUST_USE status cbor_parse_document(slice bytes, arena *mem, json_t **out, error *err);
