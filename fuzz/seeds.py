@@ -331,6 +331,32 @@ def key_template():
     yield b"\1!{stream-name}/year=!{yy}/part!{extension:.json.gz}"
 
 
+def policy():
+    conditions = {
+        "StringLike": {"s3:prefix": ["home/${aws:username}/*", "a?b${*}"]},
+        "StringNotEqualsIgnoreCaseIfExists": {"aws:username": "Ann"},
+        "IpAddress": {"aws:SourceIp": ["10.0.0.0/8", "::1/128"]},
+        "DateLessThan": {"aws:CurrentTime": "2030-01-01T00:00:00Z"},
+        "NumericGreaterThan": {"aws:EpochTime": 5},
+        "ArnLike": {"aws:SourceArn": "arn:aws:kinesis:*:*:channel/*"},
+        "Bool": {"aws:SecureTransport": True},
+        "Null": {"aws:username": "false"},
+    }
+    resource = {"Resource": "arn:aws:s3:::bucket/${aws:username}/*"}
+    principal = {"Principal": {"AWS": ["123456789012"], "Service": "kinesis.amazonaws.com"}}
+    kinds = [
+        {"Action": ["s3:Get*"], **resource},
+        {"NotAction": "s3:Put*", **resource, **principal},
+        {"Action": "sts:AssumeRole", **principal},
+    ]
+    for kind, members in enumerate(kinds):
+        for operator, keys in conditions.items():
+            statement = {"Sid": "a", "Effect": "Allow", **members, "Condition": {operator: keys}}
+            document = text({"Version": "2012-10-17", "Statement": [statement]})
+            for fact in (b"ann", b"10.1.2.3", b"2026-09-02T04:15:00Z"):
+                yield bytes([kind]) + document + b"\0" + fact
+
+
 def cbor():
     yield to_cbor({"Records": [{"Data": b"abc", "PartitionKey": "café"}]})
     # Indefinite lengths, a time, floats of each width, a negative number and the simple values.

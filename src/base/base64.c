@@ -48,23 +48,24 @@ void base64_encode(buffer *out, slice bytes) {
 // that they took. They may write a few bytes past their output, into the buffer's padding.
 #if defined(__x86_64__)
 
-TARGET_AVX2 static inline __m256i in_range(__m256i c, char first, char last) {
-    return _mm256_and_si256(_mm256_cmpgt_epi8(c, _mm256_set1_epi8((char)(first - 1))),
-                            _mm256_cmpgt_epi8(_mm256_set1_epi8((char)(last + 1)), c));
+// A table of 16 bytes, in both halves of a register.
+#define NIBBLE_TABLE(...) _mm256_setr_epi8(__VA_ARGS__, __VA_ARGS__)
+
+// A high nibble has one of five bits, and a low nibble the bits of the high ones that it cannot
+// follow: 1 is for 0x2_, 2 for 0x3_, 4 for 0x4_ and 0x6_, 8 for 0x5_ and 0x7_, 16 for the rest.
+TARGET_AVX2 static inline bool are_in_alphabet(__m256i high, __m256i low) {
+    __m256i rows = NIBBLE_TABLE(16, 16, 1, 2, 4, 8, 4, 8, 16, 16, 16, 16, 16, 16, 16, 16);
+    __m256i barred = NIBBLE_TABLE(21, 17, 17, 17, 17, 17, 17, 17, 17, 17, 19, 26, 27, 27, 27, 26);
+    return _mm256_testz_si256(_mm256_shuffle_epi8(rows, high), _mm256_shuffle_epi8(barred, low));
 }
 
-TARGET_AVX2 static inline __m256i where(__m256i mask, int value) {
-    return _mm256_and_si256(mask, _mm256_set1_epi8((char)value));
-}
-
-// What to add to each character to get its value. No range adds 0, so that marks a bad character.
-TARGET_AVX2 static inline __m256i offsets_to_values(__m256i c) {
-    __m256i upper = where(in_range(c, 'A', 'Z'), 0 - 'A');
-    __m256i lower = where(in_range(c, 'a', 'z'), 26 - 'a');
-    __m256i digit = where(in_range(c, '0', '9'), 52 - '0');
-    __m256i plus = where(_mm256_cmpeq_epi8(c, _mm256_set1_epi8('+')), 62 - '+');
-    __m256i slash = where(_mm256_cmpeq_epi8(c, _mm256_set1_epi8('/')), 63 - '/');
-    return upper | lower | digit | plus | slash;
+// What to add to a character follows from its high nibble. The slash shares its with the plus
+// sign, so it takes the entry before.
+TARGET_AVX2 static inline __m256i to_values(__m256i characters, __m256i high) {
+    __m256i offsets = NIBBLE_TABLE(0, 63 - '/', 62 - '+', 52 - '0', -'A', -'A', 26 - 'a', 26 - 'a',
+                                   0, 0, 0, 0, 0, 0, 0, 0);
+    __m256i entry = _mm256_add_epi8(high, _mm256_cmpeq_epi8(characters, _mm256_set1_epi8('/')));
+    return _mm256_add_epi8(characters, _mm256_shuffle_epi8(offsets, entry));
 }
 
 // Joins 32 values of six bits into the first 24 bytes.
@@ -76,16 +77,25 @@ TARGET_AVX2 static inline __m256i pack_sextets(__m256i values) {
     return _mm256_permutevar8x32_epi32(halves, _mm256_setr_epi32(0, 1, 2, 4, 5, 6, 7, 7));
 }
 
+TARGET_AVX2 static inline bool decode_block(uint8_t *out, const uint8_t *in) {
+    __m256i characters = _mm256_loadu_si256((const void *)in);
+    __m256i high = _mm256_srli_epi32(characters, 4) & _mm256_set1_epi8(0x0f);
+    __m256i low = characters & _mm256_set1_epi8(0x0f);
+    _mm256_storeu_si256((void *)out, pack_sextets(to_values(characters, high)));
+    return are_in_alphabet(high, low);
+}
+
 TARGET_AVX2 static size_t decode_blocks(uint8_t *out, slice text) {
-    size_t done = 0;
-    for (; text.len - done >= 32; done += 32, out += 24) {
-        __m256i characters = _mm256_loadu_si256((const void *)(text.ptr + done));
-        __m256i offsets = offsets_to_values(characters);
-        if (_mm256_movemask_epi8(_mm256_cmpeq_epi8(offsets, _mm256_setzero_si256())))
-            break;
-        _mm256_storeu_si256((void *)out, pack_sextets(_mm256_add_epi8(characters, offsets)));
+    size_t end = text.len / 4 * 4;
+    if (end < 32)
+        return 0;
+    for (size_t done = 0; end - done > 32; done += 32) {
+        if (!decode_block(out + (done / 4 * 3), text.ptr + done))
+            return done;
     }
-    return done;
+    // The last block overlaps the one before, which leaves less than a group to the scalar code.
+    size_t last = end - 32;
+    return decode_block(out + (last / 4 * 3), text.ptr + last) ? end : last;
 }
 
 #elif defined(__aarch64__)

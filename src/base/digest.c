@@ -1,5 +1,5 @@
 // OpenSSL's direct hash functions allocate nothing and need no provider look-up. That matters
-// here: every record's partition key is hashed, and the look-up costs more than the hash.
+// here: most inputs are short, and the look-up would cost more than the hash.
 #define OPENSSL_SUPPRESS_DEPRECATED
 #include "base/digest.h"
 
@@ -20,10 +20,13 @@
 
 _Static_assert(sizeof(SHA512_CTX) <= sizeof(((hasher *)0)->state), "a hasher holds any state");
 
+enum { STRIPE_BYTES = 1024 };
+
 // For CRCs that no library here offers: tables that take eight bytes at a step. Written once.
 typedef uint64_t crc_table[8][256];
 static crc_table crc32c_table;
 static crc_table crc64nvme_table;
+static uint32_t stripe_table[4][256]; // For each byte of a CRC-32C: see pass_stripe.
 static pthread_once_t tables_once = PTHREAD_ONCE_INIT;
 
 static void fill_table(crc_table table, uint64_t reflected_polynomial) {
@@ -37,8 +40,20 @@ static void fill_table(crc_table table, uint64_t reflected_polynomial) {
     }
 }
 
+// A CRC is linear, so a byte's entry is the sum of those of its bits.
+static void fill_stripe_table(void) {
+    for (unsigned bit = 0; bit < 32; bit++) {
+        uint64_t crc = UINT64_C(1) << bit;
+        for (size_t i = 0; i < STRIPE_BYTES; i++)
+            crc = (crc >> 8) ^ crc32c_table[0][crc & 0xff];
+        for (unsigned byte = 0; byte < 256; byte++)
+            stripe_table[bit / 8][byte] ^= (byte >> (bit % 8)) & 1 ? (uint32_t)crc : 0;
+    }
+}
+
 static void fill_tables(void) {
     fill_table(crc32c_table, 0x82f63b78);
+    fill_stripe_table();
     fill_table(crc64nvme_table, UINT64_C(0x9a6c9329ac4bc9b5));
 }
 
@@ -70,8 +85,32 @@ static uint64_t crc_by_table(crc_table table, uint64_t crc, slice bytes) {
 #endif
 
 #ifdef TARGET_CRC
+// What the CRC would be after STRIPE_BYTES more zeros.
+static uint32_t pass_stripe(uint64_t crc) {
+    uint32_t passed = 0;
+    for (size_t i = 0; i < 4; i++)
+        passed ^= stripe_table[i][(crc >> (8 * i)) & 0xff];
+    return passed;
+}
+
+// The instruction takes three cycles and can start in every one, so three stripes go side by side.
+TARGET_CRC static uint32_t crc32c_of_stripes(uint32_t crc, const uint8_t *start) {
+    uint64_t first = crc;
+    uint64_t second = 0;
+    uint64_t third = 0;
+    for (const uint8_t *at = start; at < start + STRIPE_BYTES; at += 8) {
+        first = CRC32C_WORD(first, load_le64(at));
+        second = CRC32C_WORD(second, load_le64(at + STRIPE_BYTES));
+        third = CRC32C_WORD(third, load_le64(at + (2 * STRIPE_BYTES)));
+    }
+    return pass_stripe(pass_stripe(first) ^ second) ^ (uint32_t)third;
+}
+
 TARGET_CRC static uint32_t crc32c_by_instruction(uint32_t crc, slice bytes) {
+    pthread_once(&tables_once, fill_tables);
     size_t done = 0;
+    for (; bytes.len - done >= 3 * STRIPE_BYTES; done += 3 * STRIPE_BYTES)
+        crc = crc32c_of_stripes(crc, bytes.ptr + done);
     for (; bytes.len - done >= 8; done += 8)
         crc = (uint32_t)CRC32C_WORD(crc, load_le64(bytes.ptr + done));
     for (; done < bytes.len; done++)

@@ -6,6 +6,7 @@
 #define FIELD_MASK ((UINT64_C(1) << 36) - 1) // Nine hex digits.
 
 enum { WORDS = 3, CHUNK_DIGITS = 8, CHUNK_BASE = 100000000, SHARD_DIGITS = 12 };
+enum { CHUNKS = SEQUENCE_DIGITS / CHUNK_DIGITS };
 
 // 192 bits, the most significant word first.
 typedef struct {
@@ -13,7 +14,7 @@ typedef struct {
 } wide_number;
 
 // Splits the value into halves, quarters and digits, each step for all the parts at once.
-static void write_chunk(char into[CHUNK_DIGITS], uint32_t value) {
+static inline void write_chunk(char into[CHUNK_DIGITS], uint32_t value) {
     uint64_t halves = value / 10000 | (uint64_t)(value % 10000) << 32;
     uint64_t hundreds = (halves * 10486 >> 20) & 0x0000007f0000007f;
     uint64_t quarters = hundreds | (halves - 100 * hundreds) << 16;
@@ -21,26 +22,33 @@ static void write_chunk(char into[CHUNK_DIGITS], uint32_t value) {
     store_le64(into, tens | (quarters - 10 * tens) << 8 | 0x3030303030303030);
 }
 
-// Divides in place, and returns the remainder. By half words, so that it compiles to
-// multiplication.
-static uint32_t take_chunk(wide_number *number) {
-    uint64_t remainder = 0;
-    for (size_t i = 0; i < WORDS; i++) {
-        if (remainder == 0 && number->words[i] == 0)
-            continue;
-        uint64_t high = remainder << 32 | number->words[i] >> 32;
-        uint64_t low = high % CHUNK_BASE << 32 | (uint32_t)number->words[i];
-        number->words[i] = high / CHUNK_BASE << 32 | low / CHUNK_BASE;
-        remainder = low % CHUNK_BASE;
-    }
-    return (uint32_t)remainder;
-}
+// 2 to the power of 0, 32, 64 and so on, in chunks, the least significant first.
+static const uint32_t half_word_weights[2 * WORDS][CHUNKS] = {
+    {1},
+    {94967296, 42},
+    {9551616, 67440737, 1844},
+    {43950336, 43375935, 16251426, 79228},
+    {68211456, 46074317, 46346337, 66920938, 3402823},
+    {32542976, 30196559, 83271628, 18203684, 73309029, 46150163, 1},
+};
 
-// All 56 digits, with leading zeros.
+// All 56 digits, with leading zeros. Every record of a put gets one, so this multiplies as on
+// paper: unlike the steps of a long division, the products do not wait for each other.
 static number_text wide_to_text(wide_number number) {
     number_text out;
-    for (size_t end = SEQUENCE_DIGITS; end > 0; end -= CHUNK_DIGITS)
-        write_chunk(out.text + end - CHUNK_DIGITS, take_chunk(&number));
+    uint64_t carry = 0;
+#pragma GCC unroll 8
+    for (size_t chunk = 0; chunk < CHUNKS; chunk++) {
+        uint64_t sum = 0;
+#pragma GCC unroll 8
+        for (size_t half = 0; half < 2 * WORDS; half++) {
+            uint32_t value = (uint32_t)(number.words[WORDS - 1 - (half / 2)] >> (32 * (half % 2)));
+            sum += (uint64_t)value * half_word_weights[half][chunk];
+        }
+        sum += carry;
+        write_chunk(out.text + ((CHUNKS - 1 - chunk) * CHUNK_DIGITS), sum % CHUNK_BASE);
+        carry = sum / CHUNK_BASE;
+    }
     out.text[SEQUENCE_DIGITS] = '\0';
     return out;
 }
@@ -80,9 +88,13 @@ bool shard_id_parse(const char *text, uint32_t *shard) {
     return true;
 }
 
+uint128 hash_key_from_md5(const uint8_t *md5) {
+    return (uint128)load_be64(md5) << 64 | load_be64(md5 + 8);
+}
+
 uint128 hash_key_of(slice partition_key) {
     digest md5 = digest_of(DIGEST_MD5, partition_key);
-    return (uint128)load_be64(md5.bytes) << 64 | load_be64(md5.bytes + 8);
+    return hash_key_from_md5(md5.bytes);
 }
 
 number_text hash_key_to_text(uint128 key) {

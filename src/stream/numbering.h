@@ -27,6 +27,7 @@ shard_id shard_id_of(uint32_t shard);
 MUST_USE bool shard_id_parse(const char *text, uint32_t *shard);
 
 uint128 hash_key_of(slice partition_key);
+uint128 hash_key_from_md5(const uint8_t *md5);
 number_text hash_key_to_text(uint128 key);
 MUST_USE bool hash_key_parse(slice text, uint128 *out);
 

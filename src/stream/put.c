@@ -1,5 +1,6 @@
 #include "stream/put.h"
 
+#include "base/md5_lanes.h"
 #include "base/memory.h"
 #include "stream/internal.h"
 #include "stream/metrics.h"
@@ -22,7 +23,9 @@ void put_end_record(stream_put *put, slice partition_key, const uint128 *explici
     put_entry *entry = &put->entries.items[put->entries.len - 1];
     entry->data_bytes = (uint32_t)log_batch_end(&put->append.batch, entry->offset, partition_key);
     entry->key_bytes = (uint16_t)partition_key.len;
-    entry->hash_key = explicit_hash ? *explicit_hash : hash_key_of(partition_key);
+    entry->is_hashed = explicit_hash || put->entries.len == 1;
+    if (entry->is_hashed)
+        entry->hash_key = explicit_hash ? *explicit_hash : hash_key_of(partition_key);
 }
 
 void put_release(stream_put *put) {
@@ -76,6 +79,21 @@ status put_check(const stream_put *put, stream *s, error *err) {
 status shard_throttled(const stream *s, uint32_t number, error *err) {
     return fail(err, ST_THROTTLED, "Rate exceeded for shard %s in stream %s under account %s.",
                 shard_id_of(number).text, s->identity.name, stream_account(s));
+}
+
+static void hash_keys(const log_batch *batch, put_entry *entries, size_t count) {
+    slice keys[MD5_LANES];
+    for (size_t i = 0; i < count; i++) {
+        const put_entry *entry = &entries[i];
+        size_t key_offset = entry->offset + LOG_RECORD_HEADER_BYTES + entry->data_bytes;
+        keys[i] = slice_of(batch->bytes.ptr + key_offset, entry->key_bytes);
+    }
+    uint8_t hashes[MD5_LANES][MD5_BYTES];
+    md5_of_each(keys, count, hashes);
+    for (size_t i = 0; i < count; i++) {
+        if (!entries[i].is_hashed)
+            entries[i].hash_key = hash_key_from_md5(hashes[i]);
+    }
 }
 
 static live_shard *route(const stream *s, uint128 hash_key) {
@@ -203,6 +221,10 @@ status put_submit(stream_put *put, stream *s, error *err) {
     put->submitted_ns = monotonic_ns();
     record_log *log;
     TRY(stream_log(s, &log, err));
+    for (size_t done = 1; done < put->entries.len; done += MD5_LANES) {
+        size_t count = MIN(put->entries.len - done, MD5_LANES);
+        hash_keys(&put->append.batch, put->entries.items + done, count);
+    }
     TRY(admit(put, s, err));
     pack_batch(put);
     if (put->append.batch.count == 0) {

@@ -22,6 +22,7 @@ typedef struct {
     size_t offset; // In the batch.
     uint32_t data_bytes;
     uint16_t key_bytes;
+    bool is_hashed; // The first entry is at once. Others may wait, to be hashed together.
 
     // For `done`.
     bool is_throttled;

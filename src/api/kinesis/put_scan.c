@@ -30,15 +30,15 @@ static void require(scanner *s, bool holds) {
 }
 
 static bool is_space(uint8_t c) {
-    return c == ' ' || c == '\n' || c == '\r' || c == '\t';
+    return c <= ' ' && (c == ' ' || c == '\n' || c == '\r' || c == '\t');
 }
 
-static void skip_spaces(scanner *s) {
+static inline void skip_spaces(scanner *s) {
     while (s->in.rest.len > 0 && is_space(s->in.rest.ptr[0]))
         cursor_byte(&s->in);
 }
 
-static bool take_mark(scanner *s, uint8_t mark) {
+static inline bool take_mark(scanner *s, uint8_t mark) {
     skip_spaces(s);
     if (s->in.rest.len == 0 || s->in.rest.ptr[0] != mark)
         return false;
@@ -46,7 +46,7 @@ static bool take_mark(scanner *s, uint8_t mark) {
     return true;
 }
 
-static container enter(scanner *s, cbor_major major) {
+static inline container enter(scanner *s, cbor_major major) {
     container entered = {.closing = major == CBOR_MAJOR_MAP ? '}' : ']'};
     if (s->is_cbor) {
         entered.head = cbor_read_head(&s->in);
@@ -57,7 +57,7 @@ static container enter(scanner *s, cbor_major major) {
     return entered;
 }
 
-static bool has_more(scanner *s, container *inside) {
+static inline bool has_more(scanner *s, container *inside) {
     if (s->is_cbor)
         return cbor_has_more(&s->in, &inside->head);
     if (take_mark(s, inside->closing))
@@ -69,7 +69,7 @@ static bool has_more(scanner *s, container *inside) {
 }
 
 // In JSON, up to the next quote: the caller's own check of the contents refuses any backslash.
-static slice read_string(scanner *s, cbor_major major) {
+static inline slice read_string(scanner *s, cbor_major major) {
     if (s->is_cbor) {
         cbor_head head = cbor_read_head(&s->in);
         require(s, head.major == major && head.minor != CBOR_INDEFINITE);

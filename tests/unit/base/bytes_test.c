@@ -1,6 +1,7 @@
 #include "base/compress.h"
 #include "base/digest.h"
 #include "base/encoding.h"
+#include "base/md5_lanes.h"
 #include "base/memory.h"
 #include "support/check.h"
 
@@ -38,6 +39,43 @@ static void digests_match_published_values(void **state) {
     assert_digest(hmac_sha256(slice_of(long_key, sizeof long_key),
                               SLICE("Test Using Larger Than Block-Size Key - Hash Key First")),
                   "60e431591ee0b67f0d8a26aacbf5b77f8e0bc6213728c5140546040f0ee37f54");
+}
+
+static slice noise(uint8_t *into, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        into[i] = (uint8_t)((i * 167) + (i / 7));
+    return slice_of(into, count);
+}
+
+static void crc32c_follows_its_definition_at_every_length(void **state) {
+    (void)state;
+    uint8_t bytes[7000];
+    slice text = slice_drop(noise(bytes, sizeof bytes), 1);
+    uint32_t expected = UINT32_MAX;
+    for (size_t length = 1; length <= text.len; length++) {
+        expected ^= text.ptr[length - 1];
+        for (int bit = 0; bit < 8; bit++)
+            expected = (expected >> 1) ^ (expected & 1 ? 0x82f63b78 : 0);
+        assert_int_equal(crc32c_add(0, slice_take(text, length)), ~expected);
+    }
+}
+
+static void md5_in_lanes_agrees_with_openssl(void **state) {
+    (void)state;
+    uint8_t bytes[100];
+    slice text = noise(bytes, sizeof bytes);
+    for (size_t round = 0; round < 71; round++) {
+        slice texts[MD5_LANES];
+        size_t count = MD5_LANES - (round % 3);
+        for (size_t lane = 0; lane < count; lane++)
+            texts[lane] = slice_take(slice_drop(text, lane), (round + (5 * lane)) % 71);
+        uint8_t hashes[MD5_LANES][MD5_BYTES];
+        md5_of_each(texts, count, hashes);
+        for (size_t lane = 0; lane < count; lane++) {
+            digest expected = digest_of(DIGEST_MD5, texts[lane]);
+            assert_memory_equal(hashes[lane], expected.bytes, MD5_BYTES);
+        }
+    }
 }
 
 static void codecs_round_trip_and_refuse_cut_or_oversized_data(void **state) {
@@ -82,6 +120,8 @@ static void frames_and_members_may_be_joined(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(digests_match_published_values),
+        cmocka_unit_test(crc32c_follows_its_definition_at_every_length),
+        cmocka_unit_test(md5_in_lanes_agrees_with_openssl),
         cmocka_unit_test(codecs_round_trip_and_refuse_cut_or_oversized_data),
         cmocka_unit_test(frames_and_members_may_be_joined),
     };
