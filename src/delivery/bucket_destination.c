@@ -3,6 +3,8 @@
 #include "delivery/channel_store.h"
 #include "delivery/dead_letters.h"
 #include "delivery/key_template.h"
+#include "delivery/options.h"
+#include "delivery/remote.h"
 #include "delivery/role.h"
 #include "format/json/unpack.h"
 #include "format/json/validate.h"
@@ -14,8 +16,10 @@ typedef struct {
     size_t row_index; // Of the next payload within the record in hand.
 } bucket_round;
 
-static status admit(const delivery_dependencies *uses, channel *c, arena *mem, error *err) {
+static status admit(const delivery_dependencies *uses, channel *c, channel_source *source,
+                    arena *mem, error *err) {
     (void)uses;
+    (void)source;
     channel_settings *s = &c->settings;
     if (s->format == RECORDS_GSR_JSON)
         return refuse(err, "RecordFormatType GSR_JSON is only for channels to a table. For S3, use "
@@ -25,6 +29,11 @@ static status admit(const delivery_dependencies *uses, channel *c, arena *mem, e
                            "no schema.");
     if (s->format == RECORDS_BYTES && text_equal(doc_text(s->options, OPTION_DELIMITER), "newline"))
         return refuse(err, "BYTE_ARRAY records take no delimiter.");
+    if (settings_resume(s))
+        return refuse(err, OPTION_START "=resume is only for channels to a table.");
+    if (settings_remote(s) && !s->dead_letter_bucket.arn)
+        return refuse(err, "A channel to a remote bucket needs a DeadLetterQueueS3Configuration, "
+                           "with a bucket of this server.");
     if (!s->key_template)
         s->key_template = DEFAULT_KEY_TEMPLATE;
     if (!s->storage_class)
@@ -36,8 +45,10 @@ static status admit(const delivery_dependencies *uses, channel *c, arena *mem, e
 }
 
 static status prepare(const delivery_dependencies *uses, channel *c, arena *mem, error *err) {
-    (void)mem;
     const char *name;
+    object_store *store;
+    if (settings_remote(&c->settings))
+        return remote_reach_bucket(uses, c, mem, &store, &name, err);
     return role_use_bucket(uses, c, c->settings.bucket, NULL, &name, err);
 }
 
@@ -115,7 +126,9 @@ static status commit(delivery_round *r, error *err) {
     TRY(meta_begin_write(r->uses->meta, &txn, err));
     TRY(channel_swap_position(txn, &r->channel, position_encode(&r->end, &r->mem), err));
     r->may_have_committed = true;
-    return meta_commit(txn, err);
+    TRY(meta_commit(txn, err));
+    r->has_committed = true;
+    return OK;
 }
 
 static void close_round(delivery_round *r) {

@@ -15,61 +15,6 @@ status freshness_check(int64_t seconds, const profile *account, error *err) {
     return OK;
 }
 
-typedef struct {
-    const char *key;
-    destination_kind kind;
-    const char *choices[3];
-    bool suits_strict_aws; // It chooses something that AWS leaves unsaid.
-} option_rule;
-
-static const option_rule option_rules[] = {
-    {OPTION_DELIMITER, DESTINATION_BUCKET, {"newline", "none"}, .suits_strict_aws = true},
-    {OPTION_FORMAT_VERSION, DESTINATION_TABLE, {"2", "3"}},
-};
-
-static status option_check(const option_rule *rule, const char *value, destination_kind kind,
-                           const profile *account, error *err) {
-    if (account->strict_aws && !rule->suits_strict_aws)
-        return refuse(err, "The tag %s has no effect on AWS, so --strict-aws refuses it.",
-                      rule->key);
-    if (kind != rule->kind)
-        return refuse(err, "The tag %s is only for channels with destination type %s.", rule->key,
-                      destination_kind_names[rule->kind]);
-    if (text_index(rule->choices, value) < 0)
-        return refuse(err, "The tag %s must be %s or %s, not '%s'.", rule->key, rule->choices[0],
-                      rule->choices[1], value);
-    return OK;
-}
-
-static status option_find(const char *key, const option_rule **out, error *err) {
-    SCOPED(buffer_release) buffer known = {0};
-    for (size_t i = 0; i < COUNT_OF(option_rules); i++) {
-        *out = &option_rules[i];
-        if (text_equal(key, option_rules[i].key))
-            return OK;
-        buffer_format(&known, "%s%s", i ? ", " : "", option_rules[i].key);
-    }
-    return refuse(err, "The tag %s is unknown. Calve's channel tags are: %s.", key,
-                  buffer_text(&known));
-}
-
-status settings_take_options(channel_settings *s, const json_t *tags, const profile *account,
-                             arena *mem, error *err) {
-    s->options = doc_keep(mem, json_object());
-    const char *key;
-    json_t *value;
-    json_object_foreach ((json_t *)tags, key, value) {
-        slice start = slice_take(slice_text(key), strlen(OPTION_PREFIX));
-        if (!slice_equal_folded(start, SLICE(OPTION_PREFIX)))
-            continue;
-        const option_rule *rule;
-        TRY(option_find(key, &rule, err));
-        TRY(option_check(rule, json_string_value(value), s->kind, account, err));
-        doc_set(s->options, key, json_incref(value));
-    }
-    return OK;
-}
-
 void logging_fill_defaults(channel *c, arena *mem) {
     channel_logging *logging = &c->settings.logging;
     if (logging->is_enabled && !logging->group)

@@ -25,11 +25,6 @@ extern const char *const channel_state_names[];
 
 enum { DEFAULT_FRESHNESS_SECONDS = 300 };
 
-// Tags that choose behaviour. They are fixed when the channel is made.
-#define OPTION_PREFIX "calve:"
-#define OPTION_DELIMITER "calve:delimiter"
-#define OPTION_FORMAT_VERSION "calve:format-version"
-
 typedef struct {
     const char *arn;
     const char *owner; // The account that is expected to own it.
@@ -52,14 +47,14 @@ typedef struct {
     const char *role_arn;
     const char *stream_arn;
     record_format format;
-    const char *schema_arn; // May be null for a bucket.
+    const char *schema_arn; // May be null.
     destination_kind kind;
     int64_t freshness_seconds;
     const char *compression; // "NONE", "GZIP", "ZSTD", "SNAPPY"
     bucket_ref dead_letter_bucket;
     const char *error_prefix;
     channel_logging logging;
-    json_t *options; // The tags that start with OPTION_PREFIX.
+    json_t *options; // See options.h.
 
     // For a bucket.
     bucket_ref bucket;
@@ -67,7 +62,7 @@ typedef struct {
     const char *storage_class;
 
     // For a table.
-    const char *table_bucket_arn;
+    const char *table_bucket_arn; // May be null for a remote table.
     const char *namespace_name;
     const char *table_name;
     VEC(partition_choice) partitioning;
@@ -95,9 +90,6 @@ typedef VEC(channel) channel_vec;
 #define refuse(err, ...) fail_as(err, ST_INVALID, "Validation", __VA_ARGS__)
 
 MUST_USE status freshness_check(int64_t seconds, const profile *account, error *err);
-// Picks the options out of a new channel's tags, which may be null.
-MUST_USE status settings_take_options(channel_settings *s, const json_t *tags,
-                                      const profile *account, arena *mem, error *err);
 
 void logging_fill_defaults(channel *c, arena *mem);
 

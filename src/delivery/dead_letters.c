@@ -3,6 +3,7 @@
 #include "base/base64.h"
 #include "base/calendar.h"
 #include "base/encoding.h"
+#include "base/random.h"
 
 // A multiple of three, so that the pieces' base64 joins up.
 enum { RAW_PIECE_BYTES = 3 << 16 };
@@ -61,13 +62,18 @@ static status append_extras(parcel *into, const source_record *record, const rej
     return OK;
 }
 
+static status count_letter(delivery_round *r, dead_letter_file *letters, int64_t arrival_ms,
+                           error *err) {
+    if (letters->count++ > 0)
+        return OK;
+    letters->arrival_ms = arrival_ms;
+    return parcel_open(&letters->parcel, r->uses, &r->channel, CODEC_NONE, &r->mem, err);
+}
+
 static status write_letter(delivery_round *r, fault_type type, const rejection *bad, error *err) {
     dead_letter_file *letters = &r->dead_letters[type];
-    if (letters->count++ == 0) {
-        letters->arrival_ms = r->record->arrival_ms;
-        TRY(parcel_open(&letters->parcel, r->uses, &r->channel, CODEC_NONE, &r->mem, err));
-    }
-    record_label label = source_label(r->reader, r->record);
+    TRY(count_letter(r, letters, r->record->arrival_ms, err));
+    record_label label = r->replayed ? r->replayed->label : source_label(r->reader, r->record);
     aws_wording wording = wording_of(&r->channel.settings, type, bad->cause);
     buffer *line = &letters->parcel.pending;
     buffer_format(line, "{\"approximateArrivalTimestamp\":%lld", (long long)r->record->arrival_ms);
@@ -84,8 +90,19 @@ static status write_letter(delivery_round *r, fault_type type, const rejection *
 
 void dead_letters_add(delivery_round *r, fault_type type, const rejection *bad) {
     r->tally.bad_rows++;
+    rejection placed = *bad;
+    if (r->replayed)
+        placed.row_index += r->replayed->row_index;
     if (succeeded(r->trouble))
-        r->trouble = write_letter(r, type, bad, r->err);
+        r->trouble = write_letter(r, type, &placed, r->err);
+}
+
+status dead_letters_carry(delivery_round *r, fault_type type, slice line, int64_t arrival_ms,
+                          error *err) {
+    dead_letter_file *letters = &r->dead_letters[type];
+    TRY(count_letter(r, letters, arrival_ms, err));
+    TRY(parcel_write(&letters->parcel, line, err));
+    return parcel_write(&letters->parcel, SLICE("\n"), err);
 }
 
 status dead_letters_stage(delivery_round *r, error *err) {
@@ -107,6 +124,25 @@ status dead_letters_stage(delivery_round *r, error *err) {
 }
 
 void dead_letters_close(delivery_round *r) {
-    for (size_t type = 0; type < FAULT_TYPE_COUNT; type++)
+    for (size_t type = 0; type < FAULT_TYPE_COUNT; type++) {
         parcel_close(&r->dead_letters[type].parcel);
+        r->dead_letters[type] = (dead_letter_file){0};
+    }
+}
+
+object_name dead_letter_object(const channel *c, const char *key) {
+    return (object_name){strrchr(c->settings.dead_letter_bucket.arn, ':') + 1, key};
+}
+
+bool dead_letter_key_parse(const channel *c, const char *key, fault_type *type) {
+    slice rest = slice_text(key);
+    if (!slice_skip_prefix(&rest, slice_text(c->settings.error_prefix)))
+        return false;
+    slice folder = slice_cut(&rest, '/');
+    *type = slice_is(folder, fault_type_names[FAULT_SCHEMA]) ? FAULT_SCHEMA : FAULT_DESERIALIZATION;
+    rest = slice_drop(rest, strlen("yyyy/MM/dd/HH/"));
+    return slice_is(folder, fault_type_names[*type]) &&
+           slice_skip_prefix(&rest, slice_text(c->settings.name)) &&
+           rest.len == strlen("--.json") + strlen(c->id) + UUID_TEXT_LENGTH &&
+           slice_ends_with(rest, SLICE(".json"));
 }

@@ -6,20 +6,16 @@
 #include "catalog/catalog.h"
 #include "delivery/activation.h"
 #include "delivery/channel_store.h"
+#include "delivery/options.h"
+#include "delivery/remote.h"
 #include "delivery/role.h"
 #include "delivery/round.h"
-#include "delivery/scheduler.h"
+#include "delivery/service.h"
 #include "store/meta/resources.h"
 #include "store/meta/tags.h"
 #include "stream/holds.h"
 
 enum { CHANNEL_ID_LENGTH = 17 };
-
-struct delivery_service {
-    delivery_dependencies uses;
-    scheduler *scheduler;
-    mutex control; // Channels are made, changed and deleted one at a time.
-};
 
 static status open_source(const delivery_service *service, const channel *c, channel_source **out,
                           error *err) {
@@ -67,14 +63,16 @@ static status check_is_local(const delivery_service *service, const channel_sett
 static status check_settings(const delivery_service *service, channel_settings *s,
                              const json_t *tags, arena *mem, error *err) {
     TRY(freshness_check(s->freshness_seconds, service->uses.profile, err));
+    TRY(settings_take_options(s, tags, service->uses.profile, mem, err));
     TRY(check_is_local(service, s, "StreamARN", s->stream_arn, mem, err));
     TRY(check_is_local(service, s, "GSRSchemaARN", s->schema_arn, mem, err));
-    TRY(check_is_local(service, s, "TableBucketARN", s->table_bucket_arn, mem, err));
+    if (!settings_remote(s))
+        TRY(check_is_local(service, s, "TableBucketARN", s->table_bucket_arn, mem, err));
     if (s->dead_letter_bucket.arn &&
         !text_equal(s->dead_letter_bucket.owner, service->uses.profile->account))
         return refuse(err, "The dead-letter bucket must belong to the channel's account, %s.",
                       service->uses.profile->account);
-    return settings_take_options(s, tags, service->uses.profile, mem, err);
+    return OK;
 }
 
 static channel draft(const delivery_service *service, const channel_settings *settings,
@@ -118,6 +116,8 @@ status delivery_create(delivery_service *service, const channel_settings *settin
                        const json_t *tags, arena *mem, channel *out, error *err) {
     channel c = draft(service, settings, mem);
     TRY(check_settings(service, &c.settings, tags, mem, err));
+    if (settings_remote(&c.settings))
+        TRY(remote_admit(&service->uses, &c, mem, err));
     TRY(role_admit(&service->uses, &c, err));
     SCOPED(stream_release) stream *s = NULL;
     TRY(streams_find_arn(service->uses.streams, settings->stream_arn, &s, err));
@@ -126,9 +126,9 @@ status delivery_create(delivery_service *service, const channel_settings *settin
     LOCK_SCOPE(&service->control);
     SCOPED(source_close) channel_source *source = stream_open_source(s, c.arn);
     json_t *place;
-    TRY(source_place_at(source, SOURCE_LATEST, mem, &place, err));
+    TRY(source_place_at(source, settings_start_ms(&c.settings), mem, &place, err));
     c.position = position_encode(&(position){.place = place}, mem);
-    status admitted = destination_of(&c)->admit(&service->uses, &c, mem, err);
+    status admitted = destination_of(&c)->admit(&service->uses, &c, source, mem, err);
     if (admitted.code == ST_EXISTS) // A repeated request should hear that its channel exists.
         TRY(insert(service, s, &c, tags, false, err));
     TRY(admitted);
@@ -234,7 +234,9 @@ static status erase(meta_txn *txn, const channel *c, error *err) {
 // Every step can be repeated, and is after a crash.
 static status finish_deleting(const delivery_service *service, const channel *c, error *err) {
     if (failed(publish_last(service, c->arn, err)))
-        LOG_DEBUG(&service->uses.rt->log, "deleting channel %s: %s", c->settings.name, err->text);
+        LOG_WARNING(&service->uses.rt->log,
+                    "channel %s gives up whatever it has not yet published: %s", c->settings.name,
+                    err->text);
     TRY(outbox_discard_all(&service->uses, c, err));
     TRY(catalog_release_tables(service->uses.catalog, c->id, err));
     return save(service, c, erase, err);
@@ -259,7 +261,9 @@ static status resume_channels(delivery_service *service, error *err) {
     TRY(delivery_list(service, NULL, "", INT64_MAX, &mem, &channels, err));
     VEC_EACH (c, &channels) {
         if (c->state == CHANNEL_DELETING) {
-            TRY(finish_deleting(service, c, err));
+            if (failed(finish_deleting(service, c, err))) // DeleteChannel can try again.
+                LOG_WARNING(&service->uses.rt->log, "channel %s is still being deleted: %s",
+                            c->settings.name, err->text);
             continue;
         }
         SCOPED(source_close) channel_source *source = NULL;

@@ -10,6 +10,7 @@
  * round.h tells how a delivery works, and docs/formats/channels.md what it stores.
  */
 #pragma once
+#include "access/access.h"
 #include "base/runtime.h"
 #include "delivery/channel.h"
 
@@ -26,7 +27,14 @@ typedef struct {
     struct bucket_service *buckets;
     struct registry_service *registry;
     struct catalog_service *catalog;
+    struct destinations *destinations;
 } delivery_dependencies;
+
+// For work of many steps that is done for someone, who must be allowed each of them.
+typedef struct {
+    status (*check)(void *context, const char *action, const access_resource *resource, error *err);
+    void *context;
+} caller_rights;
 
 MUST_USE status delivery_open(const delivery_dependencies *uses, delivery_service **out,
                               error *err);

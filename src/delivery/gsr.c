@@ -29,6 +29,10 @@ static status check_version(const gsr_decoder *d, const char *id, error *err) {
                     version.owner.registry_arn, err);
 }
 
+bool gsr_has_header(slice record) {
+    return record.len > 0 && record.ptr[0] == HEADER_VERSION;
+}
+
 status gsr_decode(gsr_decoder *d, slice record, slice *payload, error *err) {
     cursor header = cursor_over(record);
     uint8_t header_version = cursor_byte(&header);

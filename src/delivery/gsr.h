@@ -17,6 +17,8 @@ typedef struct {
     map known_versions; // A set of UUIDs of the channel's schema.
 } gsr_decoder;
 
+bool gsr_has_header(slice record); // By its first byte, which no JSON text starts with.
+
 // *payload lasts until the next call. ST_INVALID is the record's fault: of kind "InvalidSchema" for
 // its header, and of none for its compression. Any other failure is not.
 MUST_USE status gsr_decode(gsr_decoder *d, slice record, slice *payload, error *err);

@@ -4,6 +4,8 @@
 #include "base/memory.h"
 #include "base/random.h"
 #include "bucket/buckets.h"
+#include "delivery/options.h"
+#include "delivery/remote.h"
 #include "delivery/role.h"
 
 // No client can name it, because a bucket's name has no underscore.
@@ -73,6 +75,26 @@ static json_t *attributes_of(const channel_settings *s, const outbox_entry *entr
     return attributes;
 }
 
+static status copy_to_bucket(const delivery_dependencies *uses, const channel *c,
+                             const outbox_entry *entry, const byte_source *staged, arena *mem,
+                             error *err) {
+    const channel_settings *s = &c->settings;
+    bool is_remote = settings_remote(s) && !entry->dead_letters;
+    object_store *store = uses->objects;
+    object_name target = {.key = entry->key};
+    if (is_remote)
+        TRY(remote_reach_bucket(uses, c, mem, &store, &target.bucket, err));
+    else
+        TRY(role_use_bucket(uses, c, entry->dead_letters ? s->dead_letter_bucket : s->bucket,
+                            entry->key, &target.bucket, err));
+    SCOPED(object_writer_close) object_writer *writer = NULL;
+    object_options options = {.attributes = attributes_of(s, entry, mem)};
+    TRY(object_create(store, target, &options, &writer, err));
+    TRY(copy_bytes(staged, &writer->sink, err));
+    return is_remote ? object_commit(writer, err)
+                     : buckets_commit(uses->buckets, target.bucket, writer, NULL, err);
+}
+
 status outbox_publish(const delivery_dependencies *uses, const channel *c,
                       const outbox_entry *entry, uint64_t *published_bytes, error *err) {
     SCOPED(arena_release) arena mem = {0};
@@ -82,16 +104,7 @@ status outbox_publish(const delivery_dependencies *uses, const channel *c,
     if (opened.code == ST_NOT_FOUND && error_is(err, "NoSuchKey"))
         return OK;
     TRY(opened);
-
-    const channel_settings *s = &c->settings;
-    object_name target = {.key = entry->key};
-    TRY(role_use_bucket(uses, c, entry->dead_letters ? s->dead_letter_bucket : s->bucket,
-                        entry->key, &target.bucket, err));
-    SCOPED(object_writer_close) object_writer *writer = NULL;
-    object_options options = {.attributes = attributes_of(s, entry, &mem)};
-    TRY(object_create(uses->objects, target, &options, &writer, err));
-    TRY(copy_bytes(&staged->source, &writer->sink, err));
-    TRY(buckets_commit(uses->buckets, target.bucket, writer, NULL, err));
+    TRY(copy_to_bucket(uses, c, entry, &staged->source, &mem, err));
     *published_bytes = staged->source.size_bytes;
     return outbox_discard(uses, c, entry->id, err);
 }

@@ -42,7 +42,7 @@ status position_decode(const char *text, arena *mem, position *out, error *err) 
         outbox_entry entry = {doc_text(item, "id"), doc_text(item, "key"),
                               doc_int(item, "dead-letters", 0)};
         uint8_t id[UUID_BYTES];
-        if (!entry.key || !uuid_from_text(slice_text(entry.id), id))
+        if (!entry.key || (entry.id && !uuid_from_text(slice_text(entry.id), id)))
             return damaged(err);
         VEC_PUSH_IN(mem, &out->outbox, entry);
     }

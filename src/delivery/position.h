@@ -3,9 +3,10 @@
 #include "base/document.h"
 #include "base/vec.h"
 
-// A staged object that a commit has named, and that is to be published under `key`.
+// A staged object that a commit has named, and that is to be published under `key`. With no id, it
+// is an object of dead letters that the commit has replayed, and that is to be removed.
 typedef struct {
-    const char *id; // A UUID.
+    const char *id; // A UUID, or null.
     const char *key;
     int64_t dead_letters; // How many it holds; 0 for an object of records.
 } outbox_entry;

@@ -13,16 +13,22 @@
 
 enum { MAX_RUNS = 1024 }; // For records that are nearly empty.
 
+// Removals come last, so that a dead letter that is still one is never out of sight.
 static status publish(delivery_round *r, const position *committed, error *err) {
     VEC_EACH (entry, &committed->outbox) {
-        uint64_t bytes;
-        TRY(outbox_publish(r->uses, &r->channel, entry, &bytes, err));
+        uint64_t bytes = 0;
+        if (entry->id)
+            TRY(outbox_publish(r->uses, &r->channel, entry, &bytes, err));
         if (bytes && entry->dead_letters) {
             r->tally.published_dead_letters += (uint64_t)entry->dead_letters;
         } else if (bytes) {
             r->tally.published_bytes += bytes;
             r->tally.published_objects++;
         }
+    }
+    VEC_EACH (entry, &committed->outbox) {
+        if (!entry->id)
+            TRY(object_delete(r->uses->objects, dead_letter_object(&r->channel, entry->key), err));
     }
     r->settled = committed;
     return source_release(r->source, committed->place, err);
@@ -41,75 +47,96 @@ void round_before_large(void *round) {
     r->has_large_records = true;
 }
 
-static status take_run(delivery_round *r, source_run run, error *err) {
+status round_take(delivery_round *r, source_run run, error *err) {
     const destination *to = destination_of(&r->channel);
+    if (!r->has_begun) {
+        r->oldest_ms = run.len ? run.items[0].arrival_ms : 0;
+        TRY(to->begin(r, err));
+        r->has_begun = true;
+    }
     VEC_EACH (record, &run) {
         r->record = record;
         r->tally.read_bytes += record->data.len;
         to->add(r);
         TRY(r->trouble);
     }
-    if (to->end_run)
-        to->end_run(r);
-    TRY(r->trouble);
     if (atomic_load(r->is_cancelled))
         return fail(err, ST_CANCELLED, "the channel is stopping");
     return OK;
 }
 
-static status commit(delivery_round *r, error *err) {
+// A pass that reaches the log's end bounds the later ones, so that new records cannot keep a
+// schema from settling.
+static status read_log(delivery_round *r, void *context, error *err) {
+    size_t *max_runs = context;
+    const destination *to = destination_of(&r->channel);
+    TRY(source_open_reader(r->source, r->start.place, &r->reader, err));
+    size_t run_bytes = FIRST_RUN_BYTES;
+    for (size_t count = 0; count < *max_runs && r->tally.read_bytes < ROUND_BYTES; count++) {
+        source_run run;
+        TRY(source_read_run(r->reader, run_bytes, &run, err));
+        if (!run.len) {
+            *max_runs = count;
+            break;
+        }
+        TRY(round_take(r, run, err));
+        if (to->has_enough && to->has_enough(r))
+            break;
+        run_bytes = MIN(2 * run_bytes, MAX_RUN_BYTES);
+    }
     r->end.place = source_tell(r->reader, &r->mem);
-    r->end.committed_ms = clock_now_ms(&r->uses->rt->clock);
     source_close_reader(&r->reader);
-    TRY(dead_letters_stage(r, err));
-    TRY(destination_of(&r->channel)->commit(r, err));
-    r->has_committed = true;
+    return OK;
+}
+
+static void discard_pass(delivery_round *r) {
+    dead_letters_close(r);
+    if (r->may_have_committed)
+        return;
+    VEC_EACH (entry, &r->end.outbox) {
+        error ignored; // The sweep after the next commit removes what this does not.
+        if (entry->id && failed(outbox_discard(r->uses, &r->channel, entry->id, &ignored)))
+            break;
+    }
+    r->end.outbox.len = 0;
+}
+
+static status deliver(delivery_round *r, round_pass pass, void *context, error *err) {
+    TRY(settle(r, err));
+    while (!r->has_committed) {
+        discard_pass(r);
+        r->tally.read_bytes = 0;
+        r->tally.bad_rows = 0;
+        TRY(pass(r, context, err));
+        if (!r->has_begun)
+            return OK;
+        r->end.committed_ms = clock_now_ms(&r->uses->rt->clock);
+        TRY(dead_letters_stage(r, err));
+        TRY(destination_of(&r->channel)->commit(r, err));
+    }
     TRY(publish(r, &r->end, err));
     // The position has moved, so no earlier commit that went unanswered can still take effect.
     return r->sweeps_outbox ? outbox_discard_all(r->uses, &r->channel, err) : OK;
 }
 
-static status deliver(delivery_round *r, error *err) {
-    TRY(settle(r, err));
-    TRY(source_open_reader(r->source, r->start.place, &r->reader, err));
-    source_run run;
-    size_t run_bytes = FIRST_RUN_BYTES;
-    TRY(source_read_run(r->reader, run_bytes, &run, err));
-    if (!run.len)
-        return OK;
-
-    r->oldest_ms = run.items[0].arrival_ms;
-    TRY(destination_of(&r->channel)->begin(r, err));
-    for (size_t run_count = 1; run.len; run_count++) {
-        TRY(take_run(r, run, err));
-        if (r->is_full || r->tally.read_bytes >= ROUND_BYTES || run_count == MAX_RUNS)
-            break;
-        run_bytes = MIN(2 * run_bytes, MAX_RUN_BYTES);
-        TRY(source_read_run(r->reader, run_bytes, &run, err));
-    }
-    return commit(r, err);
-}
-
 static void clean_up(delivery_round *r) {
     source_close_reader(&r->reader);
-    dead_letters_close(r);
+    discard_pass(r);
     destination_of(&r->channel)->close(r);
     if (r->has_large_records)
         mutex_unlock(r->large_records);
-    if (r->may_have_committed)
-        return;
-    VEC_EACH (entry, &r->end.outbox) {
-        error ignored; // The sweep after the next commit removes what this does not.
-        if (failed(outbox_discard(r->uses, &r->channel, entry->id, &ignored)))
-            break;
-    }
+}
+
+status round_run(delivery_round *r, round_pass pass, void *context, error *err) {
+    r->err = err;
+    status result = deliver(r, pass, context, err);
+    clean_up(r);
+    return result;
 }
 
 status round_deliver(delivery_round *r, error *err) {
-    r->err = err;
-    status result = deliver(r, err);
-    clean_up(r);
-    return result;
+    size_t max_runs = MAX_RUNS;
+    return round_run(r, read_log, &max_runs, err);
 }
 
 status round_settle(delivery_round *r, error *err) {

@@ -9,6 +9,9 @@
  *      that the stored position is still the one from step 1.
  *   4. Publish the outbox.
  *
+ * Step 2 is a pass. A table whose schema must grow asks for it again, and only the last one counts.
+ * A replay is a round whose passes read dead letters, and leave the place in the source as it is.
+ *
  * Threads   One at a time for each channel.
  */
 #pragma once
@@ -38,6 +41,13 @@ typedef struct {
     int64_t arrival_ms; // Of the first.
 } dead_letter_file;
 
+// Where the dead letter that is being tried again first came from.
+typedef struct {
+    record_label label;
+    size_t row_index;
+    bool is_bare; // It has lost the registry's header that its record had.
+} letter_origin;
+
 typedef struct {
     // Given by the caller.
     const delivery_dependencies *uses;
@@ -51,19 +61,20 @@ typedef struct {
 
     // Results, in `mem`.
     const position *settled; // All before it is readable. Null if not even that could be learnt.
-    bool has_committed;
-    int64_t oldest_ms; // When the first record that it read arrived.
+    bool has_committed;      // Set by the destination.
+    int64_t oldest_ms;       // When the first record that it read arrived.
     round_tally tally;
 
     // For the destination and the dead letters.
     void *destination_state;
     position start;
     position end;
-    bool is_full;            // Set by the destination to end the reading.
+    bool has_begun;
     bool may_have_committed; // Set by the destination: its files and the outbox must be kept.
     bool has_large_records;
     source_reader *reader;
-    const source_record *record; // The one in hand.
+    const source_record *record;   // The one in hand.
+    const letter_origin *replayed; // Null unless that is a dead letter.
     dead_letter_file dead_letters[FAULT_TYPE_COUNT];
     status trouble; // The first failure in a callback that cannot return one.
     error *err;
@@ -72,6 +83,13 @@ typedef struct {
 MUST_USE status round_deliver(delivery_round *r, error *err);
 MUST_USE status round_settle(delivery_round *r, error *err); // Step 1 alone.
 
+// Gives the round its records, the same first ones each time, and sets r->end.place. If it never
+// begins the round, nothing is committed.
+typedef status (*round_pass)(delivery_round *r, void *context, error *err);
+
+MUST_USE status round_run(delivery_round *r, round_pass pass, void *context, error *err);
+MUST_USE status round_take(delivery_round *r, source_run run, error *err); // Begins the round.
+
 // Large records take more memory than a round has reserved, and nothing foretells them. So only one
 // round at a time may handle them: this waits for that turn, which lasts until the round ends.
 void round_before_large(void *round);
@@ -79,17 +97,19 @@ void round_before_large(void *round);
 // The part of a channel that depends on its kind of destination.
 typedef struct {
     // Refuses what can never work and fills in defaults, before anything is stored. It may set the
-    // state to CHANNEL_FAILED, for what AWS reports that way.
-    status (*admit)(const delivery_dependencies *uses, channel *c, arena *mem, error *err);
+    // state to CHANNEL_FAILED, for what AWS reports that way, and move the start.
+    status (*admit)(const delivery_dependencies *uses, channel *c, channel_source *source,
+                    arena *mem, error *err);
     // Makes the destination ready. It is repeated if the server stops before the channel is ACTIVE.
     status (*prepare)(const delivery_dependencies *uses, channel *c, arena *mem, error *err);
 
     status (*open)(delivery_round *r, error *err);  // Sets r->start.
     status (*begin)(delivery_round *r, error *err); // Only if there are records.
     void (*add)(delivery_round *r);                 // Takes r->record; may set r->trouble.
-    void (*end_run)(delivery_round *r); // May set r->is_full or r->trouble. May be null.
-    status (*commit)(delivery_round *r, error *err); // Stores r->end, which it may add to.
-    void (*close)(delivery_round *r);                // Called even if `open` failed.
+    bool (*has_enough)(delivery_round *r);          // For this pass. May be null.
+    // Stores r->end, which it may add to. Success without r->has_committed asks for another pass.
+    status (*commit)(delivery_round *r, error *err);
+    void (*close)(delivery_round *r); // Called even if `open` failed.
 } destination;
 
 extern const destination bucket_destination;

@@ -5,7 +5,12 @@
 #include "delivery/activation.h"
 #include "delivery/channel_store.h"
 
-enum { FIRST_RETRY_MS = 250, LAST_RETRY_MS = 15000, MAX_UNKNOWN_KEYS = 100 };
+enum {
+    FIRST_RETRY_MS = 250,
+    LAST_RETRY_MS = 15000,
+    BORROWER_PATIENCE_MS = 30000,
+    MAX_UNKNOWN_KEYS = 100,
+};
 
 void flush_answer(flush *f) {
     if (--f->awaited > 0)
@@ -41,12 +46,15 @@ static void on_new_records(void *context) {
     ticker_wake(r->owner->ticker);
 }
 
+static status load_channel(const runner *r, delivery_round *round, error *err) {
+    SCOPED(meta_end) meta_txn *txn = NULL;
+    TRY(meta_begin_read(round->uses->meta, &txn, err));
+    return channel_load(txn, round->uses->profile, r->id, &round->mem, &round->channel, err);
+}
+
 static status load_and_deliver(runner *r, delivery_round *round, error *err) {
     const delivery_dependencies *uses = r->owner->uses;
-    SCOPED(meta_end) meta_txn *txn = NULL;
-    TRY(meta_begin_read(uses->meta, &txn, err));
-    TRY(channel_load(txn, uses->profile, r->id, &round->mem, &round->channel, err));
-    meta_end(&txn);
+    TRY(load_channel(r, round, err));
     if (round->channel.state == CHANNEL_CREATING)
         TRY(channel_activate(uses, &round->channel, &round->mem, err));
     return round->channel.state == CHANNEL_ACTIVE ? round_deliver(round, err) : OK;
@@ -150,18 +158,30 @@ void runner_report(const runner *r, int64_t now_ms) {
     report_ages(&r->metrics, lag_of(r, now_ms), MAX(now_ms - since_ms, 0));
 }
 
+static delivery_round new_round(runner *r) {
+    return (delivery_round){
+        .uses = r->owner->uses,
+        .source = r->source,
+        .is_cancelled = &r->is_cancelled,
+        .large_records = &r->owner->large_records,
+        .memory_bytes = r->memory.bytes,
+        .sweeps_outbox = !r->is_outbox_swept,
+    };
+}
+
+static void end_round(runner *r, delivery_round *round) {
+    arena_release(&round->mem);
+    reservation_release(&r->memory);
+    r->is_running = false;
+    condition_broadcast(&r->owner->round_ended);
+    ticker_wake(r->owner->ticker);
+}
+
 static void run_round(void *argument) {
     runner *r = argument;
     scheduler *s = r->owner;
     int64_t started_ms = monotonic_ms();
-    delivery_round round = {
-        .uses = s->uses,
-        .source = r->source,
-        .is_cancelled = &r->is_cancelled,
-        .large_records = &s->large_records,
-        .memory_bytes = r->memory.bytes,
-        .sweeps_outbox = !r->is_outbox_swept,
-    };
+    delivery_round round = new_round(r);
     error err;
     bool is_flushed = false;
     status result = work(r, &round, &is_flushed, &err);
@@ -179,13 +199,48 @@ static void run_round(void *argument) {
     if (is_flushed)
         answer_flushes(r, &r->served_flushes, OK, NULL);
 
-    arena_release(&round.mem);
-    reservation_release(&r->memory);
     r->deadline_ms = NEVER;
-    r->is_running = false;
     s->running--;
-    condition_broadcast(&s->round_ended);
-    ticker_wake(s->ticker);
+    end_round(r, &round);
+}
+
+static status work_for_borrower(runner *r, delivery_round *round, round_work borrowed,
+                                void *context, error *err) {
+    scheduler *s = r->owner;
+    if (atomic_load(&r->is_cancelled))
+        return fail(err, ST_CANCELLED, "The channel is stopping.");
+    if (!budget_reserve(&s->uses->rt->delivery_memory, s->round_bytes, BORROWER_PATIENCE_MS,
+                        &r->memory))
+        return fail(err, ST_THROTTLED, "Deliveries have all of their memory in use. Try again.");
+    *round = new_round(r);
+    TRY(load_channel(r, round, err));
+    if (round->channel.state != CHANNEL_ACTIVE)
+        return fail(err, ST_IN_USE, "The channel is not ACTIVE.");
+    return borrowed(round, context, err);
+}
+
+status runner_lend_round(runner *r, round_work borrowed, void *context, error *err) {
+    scheduler *s = r->owner;
+    r->borrowers++;
+    while (r->is_running)
+        condition_wait(&s->round_ended, &s->lock);
+    r->is_running = true;
+    mutex_unlock(&s->lock);
+    delivery_round round = {0};
+    status result = work_for_borrower(r, &round, borrowed, context, err);
+    mutex_lock(&s->lock);
+
+    if (round.has_committed) {
+        r->progress.last_commit_ms = round.end.committed_ms;
+        r->progress.delivered_rows += round.tally.good_rows;
+    }
+    if (failed(result)) { // The channel's own round publishes whatever this one has left.
+        r->is_outbox_swept = false;
+        r->retry_at_ms = MIN(r->retry_at_ms, monotonic_ms());
+    }
+    r->borrowers--;
+    end_round(r, &round);
+    return result;
 }
 
 runner *runner_open(scheduler *s, const channel *c, channel_source *source) {
@@ -210,7 +265,7 @@ runner *runner_open(scheduler *s, const channel *c, channel_source *source) {
 
 void runner_halt(runner *r, status for_flushes) {
     atomic_store(&r->is_cancelled, true);
-    while (r->is_running)
+    while (r->is_running || r->borrowers)
         condition_wait(&r->owner->round_ended, &r->owner->lock);
     answer_flushes(r, &r->served_flushes, for_flushes, "the server is stopping");
     answer_flushes(r, &r->new_flushes, for_flushes, "the server is stopping");

@@ -31,6 +31,7 @@ typedef struct {
     task task;
     reservation memory;
     bool is_running;
+    size_t borrowers; // Those in runner_lend_round. While there are any, no other round starts.
     atomic_bool is_cancelled;
 
     int64_t freshness_ms;
@@ -69,6 +70,8 @@ struct scheduler {
 runner *runner_open(scheduler *s, const channel *c, channel_source *source);
 // Cancels its round, lets go of the lock until that has ended, and answers its flushes.
 void runner_halt(runner *r, status for_flushes);
+// See scheduler_lend_round. It lets go of the lock meanwhile.
+MUST_USE status runner_lend_round(runner *r, round_work borrowed, void *context, error *err);
 void runner_close(runner *r);
 void runner_report(const runner *r, int64_t now_ms); // Records its lag and its last commit's age.
 

@@ -21,7 +21,7 @@ static int64_t longest_wait_ms(const runner *r) {
 
 // In monotonic time.
 static int64_t due_at(runner *r, int64_t now_ms, int64_t monotonic_now_ms) {
-    if (r->is_running || atomic_load(&r->is_cancelled))
+    if (r->is_running || r->borrowers || atomic_load(&r->is_cancelled))
         return NEVER;
     if (r->new_flushes.len || r->served_flushes.len)
         r->deadline_ms = MIN(r->deadline_ms, monotonic_now_ms);
@@ -156,6 +156,15 @@ channel_progress scheduler_progress(scheduler *s, const char *channel_id, arena 
     progress.is_paused = r->pause_reason != NULL;
     progress.unknown_keys = doc_keep(mem, json_deep_copy(progress.unknown_keys));
     return progress;
+}
+
+status scheduler_lend_round(scheduler *s, const char *channel_id, round_work work, void *context,
+                            error *err) {
+    LOCK_SCOPE(&s->lock);
+    runner *r = map_get(&s->runners, slice_text(channel_id));
+    if (!r)
+        return fail(err, ST_IN_USE, "The channel is not ACTIVE.");
+    return runner_lend_round(r, work, context, err);
 }
 
 void scheduler_flush(scheduler *s, const channel_vec *channels, flush_done done, void *context) {

@@ -7,8 +7,7 @@
  * Threads   Any, but the caller adds, changes and removes one channel at a time.
  */
 #pragma once
-#include "delivery/delivery.h"
-#include "stream/source.h"
+#include "delivery/round.h"
 
 typedef struct scheduler scheduler;
 
@@ -26,4 +25,11 @@ void scheduler_remove(scheduler *s, const char *channel_id);
 // *pause_reason is null unless the channel is paused.
 channel_progress scheduler_progress(scheduler *s, const char *channel_id, arena *mem,
                                     const char **pause_reason);
+
+// Runs a round of the caller's own, on the caller's thread, between the channel's. ST_IN_USE unless
+// the channel is ACTIVE.
+typedef status (*round_work)(delivery_round *r, void *context, error *err);
+MUST_USE status scheduler_lend_round(scheduler *s, const char *channel_id, round_work work,
+                                     void *context, error *err);
+
 void scheduler_flush(scheduler *s, const channel_vec *channels, flush_done done, void *context);

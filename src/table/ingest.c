@@ -4,10 +4,13 @@
 #include "base/memory.h"
 #include "format/json/infer.h"
 #include "table/evolution.h"
+#include "table/sorter.h"
 #include "table/widen.h"
 #include "table/writer.h"
 
 enum { MAX_PASSES = 60 };
+
+#define USUAL_SORTING_BYTES (64 * MIB)
 
 typedef enum {
     PASS_HOPEFUL,  // Writes, trusting that the schema will do. Inference is too slow to run always.
@@ -42,6 +45,7 @@ struct ingest {
     shredder *shredder;
     batch rows;
     shred_output output;
+    sorter *sorter; // Null unless the rows go through it on their way to the writer.
     table_writer *writer;
     uint64_t good_rows; // Without those in `rows`.
     uint64_t bad_rows;
@@ -103,7 +107,8 @@ static void before_large(void *context) {
 static void drain_rows(void *context) {
     ingest *in = context;
     if (succeeded(in->trouble))
-        in->trouble = table_writer_write(in->writer, &in->rows, &in->trouble_text);
+        in->trouble = in->sorter ? sorter_add(in->sorter, &in->rows, &in->trouble_text)
+                                 : table_writer_write(in->writer, &in->rows, &in->trouble_text);
     in->good_rows += in->rows.row_count;
     batch_clear(&in->rows);
 }
@@ -112,6 +117,7 @@ static void end_pass(ingest *in) {
     if (in->writer && in->options.removes_unused_files && !in->may_have_committed)
         table_writer_abandon(in->writer);
     table_writer_close(&in->writer);
+    sorter_close(&in->sorter);
     shredder_close(&in->shredder);
     inferrer_close(&in->inferrer);
     batch_release(&in->rows);
@@ -119,6 +125,26 @@ static void end_pass(ingest *in) {
     arena_release(&in->pass_mem);
     in->good_rows = 0;
     in->bad_rows = 0;
+}
+
+// The sorter and the writer then share the memory.
+static status start_sorting(ingest *in, table_write_options *writing, error *err) {
+    sort_order *order = ARENA_NEW(&in->pass_mem, sort_order);
+    error unbound; // A growing table may get the column yet.
+    if (failed(
+            sort_terms_bind(&in->options.sort, in->shape.schema, &in->pass_mem, order, &unbound)))
+        LOG_DEBUG(&in->options.rt->log, "%s", unbound.text);
+    if (order->field_count == 0)
+        return OK;
+    if (sort_orders_agree(order, in->table.metadata->order))
+        writing->sort_order_id = in->table.metadata->order->id;
+    writing->memory_bytes = (writing->memory_bytes ?: USUAL_SORTING_BYTES) / 2;
+    sorter_options sorting = {
+        .schema = in->shape.schema,
+        .keys = sort_keys_new(order, false, &in->pass_mem),
+        .memory_bytes = writing->memory_bytes,
+    };
+    return sorter_open(in->options.rt, &sorting, &in->sorter, err);
 }
 
 static status start_writing(ingest *in, error *err) {
@@ -137,6 +163,7 @@ static status start_writing(ingest *in, error *err) {
         .context = in,
     };
     table_write_options writing = {in->shape.schema, .memory_bytes = options->memory_bytes};
+    TRY(start_sorting(in, &writing, err));
     return table_writer_open(options->rt, &in->table, &writing, &in->writer, err);
 }
 
@@ -352,6 +379,8 @@ static status commit_rows(ingest *in, commit_request request, ingest_outcome *ou
     const ingest_options *options = &in->options;
     request.kind = options->replaces ? COMMIT_REPLACE : COMMIT_APPEND;
     add_growth(in, &request);
+    if (in->sorter)
+        TRY(sorter_drain(in->sorter, in->writer, err));
     TRY(table_writer_finish(in->writer, &in->pass_mem, &request.added, err));
     status result = table_commit(options->rt, options->catalog, options->name, &in->table, &request,
                                  &in->mem, &out->table, err);

@@ -24,6 +24,7 @@
 #include "format/json/json_schema.h"
 #include "format/json/shredder.h"
 #include "table/commit.h"
+#include "table/sort_terms.h"
 
 typedef struct {
     const runtime *rt;
@@ -38,6 +39,8 @@ typedef struct {
     const record_schema *declared;
     bool evolving; // Unknown keys become columns. Otherwise they are dropped and counted.
     bool strict_aws;
+    // Each file's rows are sorted by those of these that the table has. Partitions go uncounted.
+    sort_terms sort;
 
     void (*reject)(void *context, const rejection *bad);
     void (*before_large)(void *context); // May be null. This and the next as in shred_output.

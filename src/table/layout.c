@@ -88,6 +88,25 @@ status partition_terms_declare(const partition_terms *terms, arena *mem, schema 
     return schema_finish(*out, mem, err);
 }
 
+static bool is_name_taken(const partition_field *fields, size_t index, const schema *s) {
+    const partition_field *own = &fields[index];
+    for (size_t i = 0; i < index; i++) {
+        bool is_repeat = fields[i].source_id == own->source_id &&
+                         transform_equal(fields[i].transform, own->transform);
+        if (!is_repeat && text_equal(fields[i].name, own->name))
+            return true;
+    }
+    const field *namesake = schema_find_path(s, own->name);
+    return namesake && namesake->id != own->source_id;
+}
+
+// A term cannot name its partition field, so one whose usual name is taken gets a number.
+static void make_name_free(partition_field *fields, size_t index, const schema *s, arena *mem) {
+    const char *usual = fields[index].name;
+    for (int number = 2; is_name_taken(fields, index, s); number++)
+        fields[index].name = arena_format(mem, "%s_%d", usual, number);
+}
+
 status partition_terms_bind(const partition_terms *terms, const schema *s, arena *mem,
                             partition_spec *out, error *err) {
     partition_field *fields = ARENA_ARRAY(mem, partition_field, terms->len);
@@ -103,6 +122,7 @@ status partition_terms_bind(const partition_terms *terms, const schema *s, arena
             .name = transform_field_name(term->transform, source->path, mem),
             .transform = term->transform,
         };
+        make_name_free(fields, i, s, mem);
     }
     *out = (partition_spec){.fields = fields, .field_count = terms->len};
     return partition_spec_check(out, s, err);

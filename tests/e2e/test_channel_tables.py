@@ -388,7 +388,7 @@ def test_a_table_that_was_replaced_is_never_written_to(unguarded):
     unguarded.put([event(3)])
     assert unguarded.try_flush().status == 409
     unguarded.catalog.create_table((NAMESPACE, TABLE), schema)
-    assert b"not the one that the channel made" in unguarded.try_flush().body
+    assert b"not the one that the channel began with" in unguarded.try_flush().body
     assert unguarded.describe()["ChannelStatus"] == "ACTIVE"
     assert unguarded.ids() == []
 

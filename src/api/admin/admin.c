@@ -7,6 +7,17 @@ const char *admin_region(const api_call *call) {
     return doc_text_or(call->input, "region", call->region);
 }
 
+json_t *admin_string(slice text) {
+    SCOPED(buffer_release) buffer clean = {0};
+    for (size_t at; (at = slice_find_byte(text, 0)) != SLICE_NONE;
+         text = slice_drop(text, at + 1)) {
+        buffer_append(&clean, slice_take(text, at));
+        buffer_append_text(&clean, "\uFFFD");
+    }
+    buffer_append(&clean, text);
+    return doc_string(buffer_view(&clean));
+}
+
 void admin_set_payload(json_t *into, slice payload) {
     if (utf8_is_valid(payload) && slice_find_byte(payload, 0) == SLICE_NONE) {
         doc_set(into, "data", doc_string(payload));
@@ -23,13 +34,10 @@ static const api_protocol *protocol(const http_exchange *x) {
 }
 
 static const api_operation *const operations[] = {
-    health_operations,
-    metrics_operations,
-    admin_channel_operations,
-    admin_record_operations,
-    destination_operations,
-    widen_operations,
-    NULL,
+    health_operations,       metrics_operations,           admin_channel_operations,
+    admin_record_operations, admin_table_operations,       destination_operations,
+    widen_operations,        admin_dead_letter_operations, admin_pipeline_operations,
+    admin_record_operations, admin_table_operations,       NULL,
 };
 
 const api_service admin_api = {

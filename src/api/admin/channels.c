@@ -1,8 +1,9 @@
 // Calve's own operations on channels: their progress, and flushing them.
-#include "api/admin/admin.h"
-#include "delivery/delivery.h"
+#include "api/admin/channels.h"
 
-static const shape selection_input[] = {{"channel", SHAPE_STRING, .min = 1, .max = 2048}, {0}};
+#include "base/arn.h"
+
+static const shape selection_input[] = {ADMIN_CHANNEL_RULE, {0}};
 
 // The channels of every region, or those with the given name, id or ARN.
 static status select_channels(api_call *call, channel_vec *out, error *err) {
@@ -20,7 +21,42 @@ static status select_channels(api_call *call, channel_vec *out, error *err) {
     return OK;
 }
 
-static void describe(api_call *call, const channel *c, json_t *into) {
+status admin_locate_channel(api_call *call, error *err) {
+    const char *region = admin_region(call);
+    call->resource.arn = arn_format(call->mem, "kinesis", region, call->account, "channel/*");
+    channel_vec named;
+    status found = select_channels(call, &named, err);
+    if (found.code == ST_NOT_FOUND)
+        return OK;
+    TRY(found);
+    VEC_EACH (c, &named) {
+        bool is_by_name = text_equal(c->settings.name, doc_text(call->input, "channel"));
+        if (!is_by_name || text_equal(c->settings.region, region)) {
+            call->state = c;
+            call->resource.arn = c->arn;
+        }
+    }
+    return OK;
+}
+
+status admin_located_channel(api_call *call, const channel **out, error *err) {
+    *out = call->state;
+    if (!*out)
+        return fail(err, ST_NOT_FOUND, "No channel in %s has the name, id or ARN %s.",
+                    admin_region(call), doc_text(call->input, "channel"));
+    return OK;
+}
+
+static status check_right(void *call, const char *action, const access_resource *resource,
+                          error *err) {
+    return api_authorize(call, action, resource, err);
+}
+
+caller_rights admin_caller(api_call *call) {
+    return (caller_rights){check_right, call};
+}
+
+void admin_describe_channel(api_call *call, const channel *c, json_t *into) {
     channel_progress progress = delivery_progress(call->services->delivery, c->id, call->mem);
     doc_set_text(into, "name", c->settings.name);
     doc_set_text(into, "id", c->id);
@@ -44,7 +80,7 @@ static status list_progress(api_call *call, error *err) {
     TRY(select_channels(call, &channels, err));
     json_t *list = doc_set_array(call->output, "channels");
     VEC_EACH (c, &channels)
-        describe(call, c, doc_append_object(list));
+        admin_describe_channel(call, c, doc_append_object(list));
     return OK;
 }
 

@@ -200,7 +200,7 @@ static void describe_record(api_call *call, source_reader *reader, const source_
     doc_set_text(into, "shardId", label.shard_id);
     doc_set_text(into, "sequenceNumber", label.sequence_number);
     api_set_time(call, into, "arrival", record->arrival_ms);
-    doc_set(into, "partitionKey", doc_string(record->key));
+    doc_set(into, "partitionKey", admin_string(record->key));
     admin_set_payload(into, record->data);
 }
 

@@ -15,6 +15,7 @@ static status open_delivery(server *s, error *err) {
         .buckets = all->buckets,
         .registry = all->registry,
         .catalog = all->catalog,
+        .destinations = all->destinations,
     };
     return delivery_open(&uses, &all->delivery, err);
 }

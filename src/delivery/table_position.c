@@ -1,0 +1,95 @@
+#include "delivery/table_position.h"
+
+#include "delivery/channel_store.h"
+
+#define PROPERTY_PREFIX "calve.channel."
+#define PROPERTY_SUFFIX ".position"
+
+const char *position_property(const char *channel_id, arena *mem) {
+    return arena_format(mem, PROPERTY_PREFIX "%s" PROPERTY_SUFFIX, channel_id);
+}
+
+bool position_is_in_main(const table_metadata *m, const char *property, const position *stored) {
+    const snapshot *s = m->current_snapshot;
+    while (s && s->sequence_number > stored->after_sequence) {
+        SCOPED(arena_release) arena mem = {0};
+        const char *text = doc_text(snapshot_summary(s, &mem), property);
+        if (text)
+            return text_equal(text, metadata_property(m, property));
+        const snapshot *parent = metadata_find_snapshot(m, s->parent_id);
+        if (!parent)
+            return true; // It has expired since, and later snapshots build on it.
+        s = parent->sequence_number < s->sequence_number ? parent : NULL;
+    }
+    return false;
+}
+
+typedef struct {
+    const char *property;
+    position at;
+} trace;
+
+static bool is_position_property(const char *key) {
+    return text_starts_with(key, PROPERTY_PREFIX) &&
+           text_ends_with(key + strlen(PROPERTY_PREFIX), PROPERTY_SUFFIX);
+}
+
+static bool is_of_source(channel_source *source, const json_t *place) {
+    bool unused;
+    error foreign;
+    return succeeded(source_has_reached(source, place, place, &unused, &foreign));
+}
+
+static status find_last_trace(const table_metadata *m, channel_source *source, arena *mem,
+                              trace *last, error *err) {
+    const char *key;
+    json_t *value;
+    json_object_foreach ((json_t *)m->properties, key, value) {
+        if (!is_position_property(key))
+            continue;
+        position at;
+        TRY(position_decode(json_string_value(value), mem, &at, err));
+        bool is_later = !last->property || at.after_sequence > last->at.after_sequence;
+        if (is_later && is_of_source(source, at.place))
+            *last = (trace){key, at};
+    }
+    return OK;
+}
+
+static status check_is_deleted(const delivery_dependencies *uses, const char *property, arena *mem,
+                               error *err) {
+    slice id = slice_drop(slice_text(property), strlen(PROPERTY_PREFIX));
+    id.len -= strlen(PROPERTY_SUFFIX);
+    SCOPED(meta_end) meta_txn *txn = NULL;
+    TRY(meta_begin_read(uses->meta, &txn, err));
+    channel other;
+    status found = channel_load(txn, uses->profile, arena_text(mem, id), mem, &other, err);
+    if (failed(found))
+        return found.code == ST_NOT_FOUND ? OK : found;
+    return refuse(err, "Channel %s still delivers this stream to the table. Delete it first.",
+                  other.settings.name);
+}
+
+status position_left_behind(const delivery_dependencies *uses, const table_metadata *m,
+                            channel_source *source, arena *mem, const json_t **place, error *err) {
+    trace last = {0};
+    if (m)
+        TRY(find_last_trace(m, source, mem, &last, err));
+    if (!last.property)
+        return fail_as(err, ST_INVALID, "NothingToResume",
+                       "No channel has delivered this stream to the table, so there is nothing to "
+                       "resume. Start from oldest.");
+    TRY(check_is_deleted(uses, last.property, mem, err));
+    if (!position_is_in_main(m, last.property, &last.at))
+        return refuse(err, "The table was rolled back past the last channel's last commit, so "
+                           "resuming would leave a gap. Start from a time.");
+    int64_t arrival_ms;
+    status readable = source_oldest_unread(source, last.at.place, &arrival_ms, err);
+    if (readable.code == ST_CONFLICT)
+        return refuse(err,
+                      "The stream no longer has the records that follow the last channel's, so "
+                      "resuming would leave a gap. Start from oldest. %s",
+                      err->text);
+    *place = last.at.place;
+    return readable;
+}

@@ -1,0 +1,20 @@
+/* table_position.h: channels' positions in a table's metadata. See docs/formats/channels.md. */
+#pragma once
+#include "delivery/delivery.h"
+#include "delivery/position.h"
+#include "format/iceberg/metadata.h"
+#include "stream/source.h"
+
+// The key in the table's properties and in snapshots' summaries.
+const char *position_property(const char *channel_id, arena *mem);
+
+// A rollback moves main and leaves the properties, which would then claim rows that are not there.
+// `stored` is the property's value, decoded.
+bool position_is_in_main(const table_metadata *m, const char *property, const position *stored);
+
+// Where the last channel from this source left the table, which must have been deleted since.
+// `m` is null if there is no table. ST_INVALID if there is no such place: of kind "NothingToResume"
+// if there never was.
+MUST_USE status position_left_behind(const delivery_dependencies *uses, const table_metadata *m,
+                                     channel_source *source, arena *mem, const json_t **place,
+                                     error *err);
