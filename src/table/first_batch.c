@@ -15,6 +15,11 @@ typedef struct {
 
 static status infer_columns(first_batch *b, record_schema *columns, error *err) {
     SCOPED(inferrer_close) inferrer *observer = inferrer_open(columns->schema, &columns->rules);
+    VEC_EACH (term, &b->options->partitioning) {
+        if (term->transform.kind != TRANSFORM_IDENTITY)
+            inferrer_reserve_path(observer,
+                                  transform_field_name(term->transform, term->source, &b->mem));
+    }
     for (uint64_t offset = 0; offset < chunk_spool_size(b->rows);) {
         TRY(chunk_spool_read(b->rows, &offset, &b->source, &b->chunk, err));
         inferrer_add_chunk(observer, &b->chunk);

@@ -221,6 +221,19 @@ def test_partitioning_and_properties(target):
     assert "not partitioned as asked" in target.refusal(rows, "--partition", "day(ts)")
 
 
+def test_a_key_named_like_a_partition_field_is_kept(target):
+    target.write([{"ts": "2026-09-02", "ts_day": 2}], "--partition", "day(ts)")
+    assert target.column("_extra") == ['{"ts_day":2}']
+
+
+def test_a_table_with_no_columns_takes_rows_with_no_values(target):
+    catalog = target.lake.pyiceberg()
+    catalog.create_namespace(target.short_name.split(".")[0])
+    catalog.create_table(target.short_name, pa.schema([]))
+    target.write([{}, {"n": None}], "--create=update")
+    assert target.rows() == [{"_extra": None}] * 2
+
+
 def test_a_replace_is_one_commit(target):
     target.write(numbered(3))
     assert "line 2" in target.refusal('{"n": 7}\n{"n": "x"}', "--mode=replace")
