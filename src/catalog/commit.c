@@ -47,6 +47,10 @@ static status prepare(catalog_service *catalog, table_writer_identity writer,
     TRY(entry_check_writer(entry, writer, err));
     s->next.entry = *entry;
     TRY((entry->is_view ? apply_to_view : apply_to_table)(commit, catalog_now_ms(catalog), s, err));
+    // No requirement can say "no other refs", and removing a snapshot removes the refs to it.
+    if (writer.is_maintenance && s->base.table && s->next.table->refs.len < s->base.table->refs.len)
+        return fail(err, ST_CONFLICT, "%s.%s has gained a tag or a branch.", entry->namespace_name,
+                    entry->name);
 
     const char *location = version_stated_location(&s->next);
     if (!text_equal(location, version_stated_location(&s->base)) &&

@@ -6,6 +6,7 @@
 #include "stream/source.h"
 #include "stream/streams.h"
 #include "table/commit.h"
+#include "table/mark.h"
 #include "table/storage.h"
 
 #include <inttypes.h>
@@ -44,17 +45,9 @@ static const char *position_at(const table_metadata *m, const snapshot *s, const
 static status is_in_step(const table_metadata *m, const channel *c, bool *out, error *err) {
     SCOPED(arena_release) arena mem = {0};
     const char *property = property_of(c, &mem);
-    const char *claimed = metadata_property(m, property);
     position stored;
-    TRY(position_decode(claimed ?: "", &mem, &stored, err));
-    *out = false;
-    if (!m->current_snapshot)
-        return OK;
-    const snapshot *oldest;
-    const char *held = position_at(m, m->current_snapshot, property, &mem, &oldest);
-    bool has_expired =
-        oldest->parent_id != NO_SNAPSHOT && oldest->sequence_number > stored.after_sequence;
-    *out = held ? text_equal(held, claimed) : has_expired;
+    TRY(position_decode(metadata_property(m, property) ?: "", &mem, &stored, err));
+    *out = main_holds_mark(m, property, stored.after_sequence);
     return OK;
 }
 
