@@ -194,28 +194,35 @@ status policy_versions_list(access_control *access, const managed_policy *policy
     return OK;
 }
 
+static status no_such_version(const managed_policy *policy, error *err) {
+    return fail(err, ST_NOT_FOUND, "Policy %s has no such version.", policy->arn);
+}
+
 status policy_versions_set_default(access_control *access, const managed_policy *policy,
                                    int64_t number, error *err) {
     SCOPED(meta_end) meta_txn *txn = NULL;
     int64_t changed;
     TRY(begin_change(access, policy, &txn, err));
     TRY(make_default(txn, policy, number, &changed, err));
-    if (!changed)
-        return fail(err, ST_NOT_FOUND, "Policy %s has no such version.", policy->arn);
-    return meta_commit(txn, err);
+    return changed ? meta_commit(txn, err) : no_such_version(policy, err);
 }
 
 status policy_versions_delete(access_control *access, const managed_policy *policy, int64_t number,
                               error *err) {
     SCOPED(meta_end) meta_txn *txn = NULL;
+    int64_t is_default;
     int64_t changed;
     TRY(begin_change(access, policy, &txn, err));
+    TRY(meta_query_int(
+        txn,
+        SQL("SELECT count(*) FROM iam_policies WHERE id = $1 AND default_version = $2", policy->id,
+            number),
+        &is_default, err));
+    if (is_default)
+        return fail(err, ST_IN_USE, "Cannot delete the default version of %s.", policy->arn);
     TRY(meta_change(txn,
-                    SQL("DELETE FROM iam_policy_versions WHERE policy_id = $1 AND version = $2 AND"
-                        " version <> (SELECT default_version FROM iam_policies WHERE id = $1)",
+                    SQL("DELETE FROM iam_policy_versions WHERE policy_id = $1 AND version = $2",
                         policy->id, number),
                     &changed, err));
-    if (!changed)
-        return fail(err, ST_IN_USE, "Cannot delete the default version of %s.", policy->arn);
-    return meta_commit(txn, err);
+    return changed ? meta_commit(txn, err) : no_such_version(policy, err);
 }

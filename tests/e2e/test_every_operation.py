@@ -71,10 +71,14 @@ class Samples:
             "warehouse": lake.table().location().removeprefix("s3://"),
             "ns": NAMESPACE,
             "table": TABLE,
+            "bucket": name,
         }
-        self.whole_inputs = {
+        table = {"tableBucketARN": lake.warehouse, "namespace": NAMESPACE, "name": TABLE}
+        table_arn = server.client("s3tables").get_table(**table)["tableARN"]
+        # What `locate` steps read beyond the rules, by a pattern for the operation's name.
+        self.extras = {
             "CreateChannel": lake.bucket_request(),
-            "GetTable": {"tableBucketARN": lake.warehouse, "namespace": NAMESPACE, "name": TABLE},
+            "GetTable$|RecordExpiration": {"tableArn": table_arn},
             "getConfig": {"warehouse": lake.warehouse},
         }
 
@@ -105,7 +109,11 @@ class Samples:
         return count
 
     def input(self, operation):
-        return self.whole_inputs.get(operation["name"]) or self.value(None, operation["input"])
+        members = self.value(None, operation["input"])
+        for pattern, extra in self.extras.items():
+            if re.search(pattern, operation["name"]):
+                members |= extra
+        return members
 
 
 @dataclass
@@ -134,7 +142,8 @@ def as_xml(name, value):
 
 def routed_request(service, operation, members, samples):
     def label(found):
-        return quote(samples.values.get(found[1], "sample"), safe="")
+        rule = operation["input"].get("members", {}).get(found[1], {"type": "string", "min": 0})
+        return quote(samples.value(found[1], rule), safe="")
 
     method = operation["method"]
     path, _, selectors = re.sub(r"{(\w+)\+?}", label, operation["path"]).partition("?")
@@ -143,7 +152,7 @@ def routed_request(service, operation, members, samples):
         nested = {key: value for key, value in members.items() if isinstance(value, dict)}
         query |= {key: value for key, value in members.items() if key not in nested}
         body = "".join(map(as_xml, nested, nested.values()))
-    elif method in ("POST", "PUT"):
+    elif method in ("POST", "PUT", "PATCH"):
         body = json.dumps(members)
     else:
         query, body = query | members, ""
@@ -199,7 +208,7 @@ class Walk:
             is_refused = reply.status in (400, 403) and line.get("outcome") == "unauthenticated"
             if not is_refused or not re.search(error, line["error"]):
                 wrong[row["name"]] = (reply.status, reply.body)
-        assert not wrong
+        assert not wrong, "\n".join(map(str, wrong.items()))
 
 
 @pytest.fixture(scope="module")
@@ -251,7 +260,7 @@ def test_an_altered_body_is_refused(walk, api):
         is_bare = request.method == "HEAD" and reply.status == 400  # Its error has no body.
         if reply.status < 400 or not (is_refused or is_unread or is_bare):
             wrong[row["name"]] = (reply.status, reply.body)
-    assert not wrong
+    assert not wrong, "\n".join(map(str, wrong.items()))
 
 
 @each_api
@@ -270,5 +279,5 @@ def test_a_user_with_no_policy_is_denied(server, walk, api):
             is_right = reply.status in (400, 403) and re.match(denial, line.get("message", ""))
         if not is_right:
             wrong[row["name"]] = (reply.status, reply.body)
-    assert not wrong
+    assert not wrong, "\n".join(map(str, wrong.items()))
     assert audit_lines(server, principal=user.arn, outcome="ok") == []

@@ -35,7 +35,7 @@ status http_url_parse(const char *text, arena *mem, http_url *out, error *err) {
 }
 
 bool http_url_is_loopback(const http_url *url) {
-    if (text_starts_with(url->host, "[::1]"))
+    if (text_equal(url->host, "[::1]") || text_starts_with(url->host, "[::1]:"))
         return true;
     SCOPED(arena_release) arena mem = {0};
     slice rest = slice_text(url->host);
