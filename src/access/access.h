@@ -47,6 +47,7 @@ typedef struct {
     const char *arn;
     const char *parent_arn; // A bucket or stream whose policy also applies, or null.
     VEC(access_fact) facts; // For policy conditions; conditions.c lists the keys.
+    bool is_prefix;         // It stands for everything whose ARN starts with `arn`.
 } access_resource;
 
 typedef struct {

@@ -13,7 +13,8 @@ typedef struct {
 #define S3_READS "s3:Get* s3:List*"
 #define TABLE_READS "s3tables:Get* s3tables:List*"
 #define IAM_READS "iam:Get* iam:List*"
-#define MONITORING_READS "cloudwatch:Get* cloudwatch:List* calve:Get* calve:List*"
+#define MONITORING_READS                                                                           \
+    "cloudwatch:Get* cloudwatch:List* calve:GetMetrics calve:GetChannelProgress"
 #define LOG_READS "logs:Get* logs:Describe* logs:FilterLogEvents"
 #define REGISTRY_READS                                                                             \
     "glue:GetRegistry glue:ListRegistries glue:GetSchema* glue:ListSchema* glue:GetTags"           \
@@ -23,7 +24,8 @@ static const builtin_policy builtins[] = {
     {"AdministratorAccess", "*"},
     {"ReadOnlyAccess",
      KINESIS_READS " " S3_READS " " TABLE_READS " " IAM_READS " " MONITORING_READS " " LOG_READS
-                   " " REGISTRY_READS " glue:Get* athena:Get* athena:BatchGet* athena:List*"},
+                   " " REGISTRY_READS " glue:Get* athena:Get* athena:BatchGet* athena:List*"
+                   " calve:Get* calve:List*"},
     {"AmazonKinesisFullAccess", "kinesis:*"},
     {"AmazonKinesisReadOnlyAccess", KINESIS_READS},
     {"AmazonS3FullAccess", "s3:*"},

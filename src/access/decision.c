@@ -129,6 +129,7 @@ static status begin_inquiry(inquiry *q, const char *action, const char *service)
     q->request = (policy_request){
         .action = action,
         .resource = q->resource->arn,
+        .is_prefix = q->resource->is_prefix,
         .account = q->access->account,
         .caller_arns = {q->who ? q->who->arn : NULL, q->who ? q->who->identity_arn : NULL},
         .caller_service = service,

@@ -58,7 +58,8 @@ static bool expand(buffer *out, slice rest, bool has_wildcards, const fact_sourc
 }
 
 // Only the last run is ever widened, so the time is at worst the product of the two lengths.
-static bool glob(slice pattern, slice text, bool folds) {
+// With `may_continue`, the text need only be the start of one that matches.
+static bool glob(slice pattern, slice text, bool folds, bool may_continue) {
     slice after_run = {0};
     slice run_end = {0};
     bool has_run = false;
@@ -68,7 +69,7 @@ static bool glob(slice pattern, slice text, bool folds) {
             run_end = text;
             has_run = true;
         } else if (text.len == 0) {
-            return pattern.len == 0;
+            return pattern.len == 0 || may_continue;
         } else if (pattern.len && pattern.ptr[0] == ANY_ONE) {
             pattern = slice_drop(pattern, 1);
             text = slice_drop(text, utf8_take(text, 1).len);
@@ -91,7 +92,17 @@ bool pattern_matches(const char *pattern, const char *text, match_style style,
     bool has_wildcards = style == MATCH_WILDCARD || style == MATCH_WILDCARD_FOLDED;
     bool folds = style == MATCH_FOLDED || style == MATCH_WILDCARD_FOLDED;
     return expand(&expanded, slice_text(pattern), has_wildcards, variables) &&
-           glob(buffer_view(&expanded), slice_text(text), folds);
+           glob(buffer_view(&expanded), slice_text(text), folds, false);
+}
+
+bool pattern_reaches_under(const char *pattern, const char *prefix, prefix_reach reach,
+                           const fact_source *variables) {
+    SCOPED(buffer_release) buffer expanded = {0};
+    if (!expand(&expanded, slice_text(pattern), true, variables))
+        return false;
+    bool is_open_ended = expanded.len && expanded.ptr[expanded.len - 1] == ANY_RUN;
+    return (reach == REACHES_SOME || is_open_ended) &&
+           glob(buffer_view(&expanded), slice_text(prefix), false, reach == REACHES_SOME);
 }
 
 status pattern_check_variables(const char *pattern, status (*check)(const char *key, error *err),

@@ -20,6 +20,12 @@ typedef enum {
 bool pattern_matches(const char *pattern, const char *text, match_style style,
                      const fact_source *variables);
 
+typedef enum { REACHES_SOME, REACHES_ALL } prefix_reach;
+
+// Whether a wildcard pattern matches some, or all, of the texts that start with `prefix`.
+bool pattern_reaches_under(const char *pattern, const char *prefix, prefix_reach reach,
+                           const fact_source *variables);
+
 // Whether any of the wildcard patterns, which end with null, matches, ignoring case.
 bool patterns_include(const char *const *patterns, const char *text);
 

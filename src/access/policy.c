@@ -21,6 +21,29 @@ static bool covers(const json_t *statement, const char *name, const char *negate
     return !any_matches(json_object_get(statement, negated_name), text, style, variables);
 }
 
+// An Allow must cover all that is under the prefix, but a Deny holds if it touches any of it.
+static bool covers_prefix(const json_t *statement, const char *prefix, bool denies,
+                          const fact_source *variables) {
+    const json_t *excepted = json_object_get(statement, "NotResource");
+    const json_t *patterns = excepted ? excepted : json_object_get(statement, "Resource");
+    bool is_negated = excepted != NULL;
+    prefix_reach reach = denies == is_negated ? REACHES_ALL : REACHES_SOME;
+    for (size_t i = 0; i < policy_value_count(patterns); i++) {
+        const char *pattern = json_string_value(policy_value(patterns, i));
+        if (pattern_reaches_under(pattern, prefix, reach, variables))
+            return !is_negated;
+    }
+    return is_negated;
+}
+
+static bool covers_resource(const json_t *statement, const policy_request *request, bool denies,
+                            const fact_source *variables) {
+    if (request->is_prefix)
+        return covers_prefix(statement, request->resource, denies, variables);
+    return covers(statement, "Resource", "NotResource", request->resource, MATCH_WILDCARD,
+                  variables);
+}
+
 static bool names_account(const json_t *names, const char *account) {
     SCOPED(buffer_release) buffer root = {0};
     buffer_format(&root, "arn:*:iam::%s:root", account);
@@ -56,14 +79,15 @@ static verdict reach_of_statement(const json_t *statement, const policy_request 
 
 static verdict evaluate_statement(const json_t *statement, const policy_request *request,
                                   const fact_source *variables) {
+    bool denies = text_equal(doc_text(statement, "Effect"), "Deny");
     if (!covers(statement, "Action", "NotAction", request->action, MATCH_WILDCARD_FOLDED, NULL) ||
-        !covers(statement, "Resource", "NotResource", request->resource, MATCH_WILDCARD, variables))
+        !covers_resource(statement, request, denies, variables))
         return VERDICT_SILENT;
     verdict reach = reach_of_statement(statement, request);
     if (reach == VERDICT_SILENT ||
         !conditions_hold(json_object_get(statement, "Condition"), &request->facts, variables))
         return VERDICT_SILENT;
-    return text_equal(doc_text(statement, "Effect"), "Deny") ? VERDICT_DENIED : reach;
+    return denies ? VERDICT_DENIED : reach;
 }
 
 verdict policy_evaluate(const json_t *checked_policy, const policy_request *request) {

@@ -22,6 +22,7 @@ MUST_USE status policy_check(const char *text, policy_kind kind, const char *ser
 typedef struct {
     const char *action;
     const char *resource;
+    bool is_prefix; // The request is for every resource whose ARN starts with `resource`.
     const char *account;
     const char *caller_arns[2]; // A user's; or a session's and its role's. Null for a service.
     const char *caller_service; // "kinesis.amazonaws.com", or null.

@@ -2,8 +2,9 @@
 #include "table/widen.h"
 
 #include "api/admin/admin.h"
+#include "api/s3tables/target.h"
+#include "base/arn.h"
 #include "base/memory.h"
-#include "catalog/entries.h"
 #include "catalog/local_client.h"
 
 #define WIDEN_MEMORY_BYTES (32 * MIB)
@@ -17,12 +18,16 @@ static const shape widen_input[] = {
     {0},
 };
 
-typedef struct {
-    table_bucket bucket;
-    catalog_entry entry;
-} widen_target;
+static status locate_widened(api_call *call, error *err) {
+    TRY(target_bucket(call,
+                      arn_format(call->mem, "s3tables", call->region, call->account, "bucket/%s",
+                                 doc_text(call->input, "bucket")),
+                      err));
+    return target_entry(call, doc_text(call->input, "namespace"), doc_text(call->input, "table"),
+                        false, err);
+}
 
-static status widen_in(api_call *call, const widen_target *target, catalog_client *client,
+static status widen_in(api_call *call, const table_target *target, catalog_client *client,
                        error *err) {
     SCOPED(arena_release) arena mem = {0};
     widening job = {
@@ -42,23 +47,19 @@ static status widen_in(api_call *call, const widen_target *target, catalog_clien
 
 static status widen(api_call *call, error *err) {
     catalog_service *catalog = call->services->catalog;
-    widen_target target;
-    TRY(catalog_get_bucket(catalog, call->region, doc_text(call->input, "bucket"), call->mem,
-                           &target.bucket, err));
-    TRY(catalog_get_table(catalog, &target.bucket, doc_text(call->input, "namespace"),
-                          doc_text(call->input, "table"), call->mem, &target.entry, err));
+    const table_target *target = target_of(call);
     SCOPED(reservation_release) reservation memory = {0};
     if (!budget_reserve(&call->services->rt->maintenance_memory, WIDEN_MEMORY_BYTES, 10 * SECOND_MS,
                         &memory))
         return fail(err, ST_THROTTLED, "Maintenance is using the memory that widening needs.");
     SCOPED(catalog_client_close)
-    catalog_client *client =
-        local_client_open(catalog, &target.bucket, (table_writer_identity){.is_maintenance = true});
-    return widen_in(call, &target, client, err);
+    catalog_client *client = local_client_open(catalog, &target->bucket,
+                                               (table_writer_identity){.is_maintenance = true});
+    return widen_in(call, target, client, err);
 }
 
 const api_operation widen_operations[] = {
     {"WidenColumns", "calve:WidenColumns", "POST", "/_calve/v1/widen", .input = widen_input,
-     .run = widen},
+     .locate = locate_widened, .run = widen},
     {0},
 };

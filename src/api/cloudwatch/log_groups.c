@@ -53,13 +53,6 @@ static const char *stream_arn(api_call *call, const char *group, const char *str
     return arena_format(call->mem, "%s:log-stream:%s", group_arn(call, group), stream);
 }
 
-static bool takes_member(const api_call *call, const char *name) {
-    for (const shape *rule = call->operation->input; rule->name; rule++)
-        if (text_equal(rule->name, name))
-            return true;
-    return false;
-}
-
 status logs_locate(api_call *call, error *err) {
     const char *by_name = doc_text(call->input, "logGroupName");
     slice identifier = slice_text(doc_text(call->input, "logGroupIdentifier"));
@@ -71,8 +64,7 @@ status logs_locate(api_call *call, error *err) {
     log_name *name = ARENA_NEW(call->mem, log_name);
     name->region = call->region;
     name->group = by_name ? by_name : arena_text(call->mem, identifier);
-    if (takes_member(call, "logStreamName"))
-        name->stream = doc_text(call->input, "logStreamName");
+    name->stream = api_declared_text(call, "logStreamName");
     call->state = name;
     // As on AWS, so that a policy's "log-group:NAME:*" covers the group and its streams.
     call->resource.arn = stream_arn(call, name->group, name->stream ? name->stream : "");

@@ -39,6 +39,14 @@ void api_finish(api_call *call, status result, const error *err) {
     call->protocol->reply_error(call, name, err->text);
 }
 
+const char *api_declared_text(const api_call *call, const char *name) {
+    for (const shape *rule = call->operation->input; rule && rule->name; rule++) {
+        if (text_equal(rule->name, name))
+            return doc_text(call->input, name);
+    }
+    return NULL;
+}
+
 status api_authorize(api_call *call, const char *action, const access_resource *resource,
                      error *err) {
     status result = access_check(call->services->access, &call->caller, action, resource, err);

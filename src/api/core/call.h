@@ -56,6 +56,10 @@ void api_finish(api_call *call, status result, const error *err);
 // Sends a body that the handler encoded, taking its bytes. Detaches the call if need be.
 void api_respond(api_call *call, const char *content_type, buffer *body);
 
+// A text member of the input, or null if the operation has no rule for it. Code that operations
+// share must read through this, or a stray member could change what is authorised.
+const char *api_declared_text(const api_call *call, const char *name);
+
 // For actions beyond the operation's own, such as iam:PassRole.
 MUST_USE status api_authorize(api_call *call, const char *action, const access_resource *resource,
                               error *err);

@@ -23,9 +23,8 @@ static status locate_identity(api_call *call, identity_kind kind, const char *na
     *target = (iam_target){.owner.arn = identity_arn(access, kind, "/", name, call->mem)};
     status found = identities_find(access, kind, name, call->mem, &target->owner, err);
     call->resource.arn = target->owner.arn;
-    if (doc_text(call->input, "PolicyArn"))
-        VEC_PUSH_IN(call->mem, &call->resource.facts,
-                    (access_fact){"iam:PolicyARN", doc_text(call->input, "PolicyArn")});
+    VEC_PUSH_IN(call->mem, &call->resource.facts,
+                (access_fact){"iam:PolicyARN", api_declared_text(call, "PolicyArn")});
     return note_if_missing(call, found, err);
 }
 

@@ -141,9 +141,9 @@ const shape rest_register_input[] = {
     {0},
 };
 
-static status authorize_objects(api_call *call, const char *bucket, const char *key, error *err) {
-    access_resource objects = {bucket_arn(call->mem, bucket, key),
-                               bucket_arn(call->mem, bucket, NULL)};
+static status authorize_folder(api_call *call, object_name folder, error *err) {
+    access_resource objects = {bucket_arn(call->mem, folder.bucket, folder.key),
+                               bucket_arn(call->mem, folder.bucket, NULL), .is_prefix = true};
     TRY(api_authorize(call, "s3:GetObject", &objects, err));
     return api_authorize(call, "s3:PutObject", &objects, err);
 }
@@ -151,23 +151,20 @@ static status authorize_objects(api_call *call, const char *bucket, const char *
 // The table's readers and writers will act on its whole location, so its registrar must be able to.
 static status authorize_location(api_call *call, const char *metadata_location, error *err) {
     const char *location;
-    object_name named;
-    object_name everything;
+    object_name folder;
     TRY(location_of_metadata_file(metadata_location, call->mem, &location, err));
-    TRY(object_name_parse(metadata_location, call->mem, &named, err));
-    TRY(object_name_parse(arena_format(call->mem, "%s/*", location), call->mem, &everything, err));
+    TRY(object_name_parse(arena_format(call->mem, "%s/", location), call->mem, &folder, err));
     status found;
-    if (text_ends_with(named.bucket, WAREHOUSE_SUFFIX)) {
+    if (text_ends_with(folder.bucket, WAREHOUSE_SUFFIX)) {
         catalog_entry owner;
         found =
-            catalog_find_warehouse(call->services->catalog, named.bucket, call->mem, &owner, err);
+            catalog_find_warehouse(call->services->catalog, folder.bucket, call->mem, &owner, err);
         if (succeeded(found))
             return authorize_read_and_write(call, &owner, err);
     } else {
         bucket_info bucket;
-        TRY(authorize_objects(call, named.bucket, named.key, err));
-        TRY(authorize_objects(call, everything.bucket, everything.key, err));
-        found = buckets_find(call->services->buckets, named.bucket, call->mem, &bucket, err);
+        TRY(authorize_folder(call, folder, err));
+        found = buckets_find(call->services->buckets, folder.bucket, call->mem, &bucket, err);
     }
     if (found.code == ST_NOT_FOUND)
         return fail(err, ST_INVALID, "The bucket of %s does not exist.", metadata_location);

@@ -101,7 +101,7 @@ static access_resource bucket_resource(api_call *call, object_name name) {
     access_resource resource = {bucket_arn(call->mem, name.bucket, name.key)};
     if (name.key)
         resource.parent_arn = bucket_arn(call->mem, name.bucket, NULL);
-    const char *prefix = doc_text(call->input, "prefix");
+    const char *prefix = api_declared_text(call, "prefix");
     if (prefix && !name.key)
         VEC_PUSH_IN(call->mem, &resource.facts, (access_fact){"s3:prefix", prefix});
     return resource;
