@@ -1,8 +1,9 @@
 """How long a record takes from its put to being readable through the catalog, at freshness 1 s.
 
-A producer puts numbered records at a steady rate. A reader polls the REST catalog and sees how many
-rows the current snapshot holds: puts go one after another, so that says which have arrived. At the
-end PyIceberg reads them all. A disk's sync is timed beside it, since a delivery waits for several.
+Full load is the rate at which the clicks workload gets from puts to committed rows. `calve bench`
+puts at half of that while `calve maintain` compacts the table again and again. A reader polls the
+REST catalog and sees how many rows the current snapshot holds: puts are due in order, so that says
+which have arrived.
 """
 
 import bisect
@@ -10,87 +11,95 @@ import os
 import statistics
 import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
 from urllib.parse import quote
 
-from common import print_table
-from support.channels import NAMESPACE, TABLE, Pipeline, event
+from common import print_table, warm_memory, workload_path
+from common.figures import Figure
+from common.load import Load, deliver, maintain, open_table, put_load
+from support.channels import NAMESPACE, TABLE, Pipeline
 from support.server import Server
 
-SECONDS = float(os.environ.get("CALVE_BENCH_SECONDS", "20"))
+SECONDS = int(os.environ.get("CALVE_BENCH_SECONDS", "20"))
+WORKLOAD = "clicks"
+RECORDS_PER_PUT = 500
 POLL_SECONDS = 0.02
-# Puts a second, and records in each.
-LOADS = {"quiet": (0.7, 1), "steady": (50, 20), "busy": (20, 500)}
+PAUSE_BETWEEN_COMPACTIONS_SECONDS = 2
 
 
-def produce(pipeline: Pipeline, rate: float, size: int) -> list[float]:
-    """When each put began."""
-    started, times = time.monotonic(), []
-    for index in range(int(SECONDS * rate)):
-        records = [event(index * size + offset, note="x" * 200) for offset in range(size)]
-        time.sleep(max(0, started + index / rate - time.monotonic()))
-        times.append(time.monotonic())
-        pipeline.put(records)
-    return times
-
-
-def watch(pipeline: Pipeline, total: int) -> tuple[list[int], list[float]]:
+@dataclass
+class Sightings:
     """The row counts that the catalog showed, and when its answers came."""
+
+    counts: list[int] = field(default_factory=lambda: [0])
+    times: list[float] = field(default_factory=lambda: [time.time()])
+
+
+def watch(pipeline: Pipeline, load: Future[Load]) -> Sightings:
     warehouse = quote(pipeline.warehouse, safe="")
     path = f"/iceberg/v1/{warehouse}/namespaces/{NAMESPACE}/tables/{TABLE}?snapshots=refs"
-    counts, times = [0], [time.monotonic()]
-    while counts[-1] < total:
-        if time.monotonic() - times[0] > SECONDS + 120:
-            raise SystemExit(f"only {counts[-1]} of {total} rows arrived")
+    seen = Sightings()
+    while not load.done() or seen.counts[-1] < load.result().records:
+        if time.time() - seen.times[0] > SECONDS + 120:
+            raise SystemExit(f"only {seen.counts[-1]} rows arrived")
         time.sleep(POLL_SECONDS)
         metadata = pipeline.server.request("GET", path, service="s3tables").json()["metadata"]
         for snapshot in metadata["snapshots"]:
             if snapshot["snapshot-id"] == metadata["current-snapshot-id"]:
-                counts.append(int(snapshot["summary"]["total-records"]))
-                times.append(time.monotonic())
-    return counts, times
+                seen.counts.append(int(snapshot["summary"]["total-records"]))
+                seen.times.append(time.time())
+    return seen
 
 
-def measure_load(server: Server, name: str) -> list[str]:
-    rate, size = LOADS[name]
-    total = int(SECONDS * rate) * size
-    pipeline = Pipeline(server).to_table(freshness=1)
-    with ThreadPoolExecutor() as pool:
-        watched = pool.submit(watch, pipeline, total)
-        puts = produce(pipeline, rate, size)
-        counts, times = watched.result()
-    if pipeline.ids() != list(range(total)):
-        raise SystemExit("the table does not hold each record once")
-
-    waits = [
-        times[bisect.bisect_left(counts, (index + 1) * size)] - began
-        for index, began in enumerate(puts)
-    ]
-    percentiles = statistics.quantiles(waits, n=100, method="inclusive")
-    figures = (percentiles[49], percentiles[98], max(waits))
-    achieved = (len(puts) - 1) * size / (puts[-1] - puts[0])
-    commits = len(pipeline.table().snapshots())
-    return [name, f"{achieved:,.1f}", str(commits), *(f"{each:.2f}" for each in figures)]
+def keep_compacting(pipeline: Pipeline, load: Future[Load]) -> None:
+    while not load.done():
+        maintain(pipeline)
+        time.sleep(PAUSE_BETWEEN_COMPACTIONS_SECONDS)
 
 
-def sync_milliseconds(folder: Path) -> float:
-    costs = []
-    with (folder / "probe").open("wb", buffering=0) as file:
-        for _ in range(50):
-            file.write(bytes(4096))
-            began = time.monotonic()
-            os.fdatasync(file.fileno())
-            costs.append(time.monotonic() - began)
-    return 1000 * statistics.median(costs)
+def waits_of(load: Load, rate: int, seen: Sightings) -> list[float]:
+    """From when each put was due."""
+    waits = []
+    for first in range(0, load.records, RECORDS_PER_PUT):
+        index = bisect.bisect_left(seen.counts, min(first + RECORDS_PER_PUT, load.records))
+        waits.append(seen.times[index] - (load.started_ms / 1000 + first / rate))
+    return waits
 
 
 def main() -> None:
+    warm_memory(200 * SECONDS)
     with tempfile.TemporaryDirectory() as folder, Server(folder) as server:
-        rows = [measure_load(server, name) for name in LOADS]
-        sync = sync_milliseconds(Path(folder))
-    print_table(["Load", "Records/s", "Commits", "p50, s", "p99, s", "Longest, s"], rows)
-    print(f"One sync of this disk takes {sync:.1f} ms.")
+        rate = round(max(deliver(open_table(server, WORKLOAD), WORKLOAD) for _ in range(2)) / 2)
+        pipeline = open_table(server, WORKLOAD)
+        flags = ["--stream", pipeline.name, "--seconds", SECONDS, "--rate", rate]
+        with ThreadPoolExecutor() as pool:
+            running = pool.submit(put_load, server, workload_path(WORKLOAD), *flags)
+            compacting = pool.submit(keep_compacting, pipeline, running)
+            seen = watch(pipeline, running)
+        compacting.result()
+        load, table = running.result(), pipeline.table()
+        if table.scan().count() != load.records:
+            raise SystemExit("the table does not hold as many rows as were put")
+        operations = [snapshot.summary.operation.value for snapshot in table.snapshots()]
+
+    if "replace" not in operations:
+        raise SystemExit("no compaction was committed during the run")
+    waits = waits_of(load, rate, seen)
+    percentiles = statistics.quantiles(waits, n=100, method="inclusive")
+    p50, p99 = percentiles[49], percentiles[98]
+    counts = [f"{load.rate:,.0f}", *(str(operations.count(kind)) for kind in ("append", "replace"))]
+    print_table(
+        ["Records/s", "Commits", "Compactions", "p50, s", "p99, s", "Longest, s"],
+        [[*counts, *(f"{each:.2f}" for each in (p50, p99, max(waits)))]],
+    )
+    Figure(
+        "Put to readable at half load, while compacting, p99",
+        p99,
+        "s",
+        calve=f"p50 {p50:.2f} s at {load.rate:,.0f} records/s",
+        at_most=1.5,
+    ).report()
 
 
 if __name__ == "__main__":

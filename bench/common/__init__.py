@@ -4,6 +4,7 @@ A benchmark is a script, bench/NAME.py, that scripts/bench runs. It may import t
 """
 
 import hashlib
+import mmap
 import os
 import resource
 import subprocess
@@ -39,6 +40,17 @@ def workload_path(workload: str, megabytes: float = MEGABYTES) -> Path:
     return path
 
 
+def warm_memory(megabytes: float) -> None:
+    """Touches and frees memory that the page cache is about to take.
+
+    A virtual machine's host may supply each page only when it is first used, and the guest charges
+    that wait to whatever wrote a file. A machine that has been up for a while is past it.
+    """
+    free_bytes = os.sysconf("SC_AVPHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    size = int(min(megabytes * 1e6, free_bytes / 2))
+    mmap.mmap(-1, size, mmap.MAP_PRIVATE | mmap.MAP_POPULATE).close()
+
+
 @dataclass(frozen=True)
 class Cost:
     cpu_seconds: float
@@ -66,9 +78,14 @@ def race(*contenders: Callable[[], object], rounds: int = 5) -> list[Cost]:
     ]
 
 
-def print_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    """As Markdown, ready for the docs."""
+def markdown_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(headings, *rows, strict=True)]
+    lines = []
     for cells in (headings, ["-" * width for width in widths], *rows):
         padded = (cell.ljust(width) for cell, width in zip(cells, widths, strict=True))
-        print("| " + " | ".join(padded) + " |")
+        lines.append("| " + " | ".join(padded) + " |")
+    return "\n".join(lines)
+
+
+def print_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    print(markdown_table(headings, rows))
