@@ -29,7 +29,7 @@ def put_rate(server: Server, keys: tuple[str, str], batch: int) -> float:
     env = {"AWS_ACCESS_KEY_ID": keys[0], "AWS_SECRET_ACCESS_KEY": keys[1]}
     flags = ("--json", "--seconds", 1, "--batch", batch)
     load = json.loads(server.calve("bench", workload_path("events", 10), *flags, env=env).stdout)
-    return load["records"] / load["seconds"]
+    return float(load["records"] / load["seconds"])
 
 
 def compare(server: Server, user: User, batch: int) -> list[str]:
