@@ -8,6 +8,7 @@ import pytest
 from pyiceberg.exceptions import ForbiddenError
 
 from support.access import User, allow, deny, policy
+from support.channels import Pipeline
 from support.iceberg import Warehouse
 from support.readers import rest_catalog
 from support.server import unique
@@ -91,3 +92,17 @@ def test_monitoring_does_not_show_destinations(server):
     user.iam.attach_user_policy(UserName=user.name, PolicyArn=monitoring)
     for path, expected in (("metrics", 200), ("v1/channels", 200), ("v1/destinations", 403)):
         assert server.request("GET", f"/_calve/{path}", keys=user.keys).status == expected
+
+
+@pytest.mark.parametrize(("method", "route"), [("POST", "flush"), ("GET", "channels")])
+def test_a_named_channel_is_authorised_as_itself(server, method, route):
+    channel = Pipeline(server).to_bucket().channel
+    only = User(server, allow("calve:*", channel["ChannelARN"]))
+    all_but = User(server, allow("calve:*"), deny("calve:*", channel["ChannelARN"]))
+
+    def status(user, query):
+        return server.request(method, f"/_calve/v1/{route}{query}", keys=user.keys).status
+
+    named = f"?channel={channel['ChannelId']}"
+    assert [status(only, query) for query in (named, "", "?channel=none")] == [200, 403, 403]
+    assert [status(all_but, query) for query in (named, "?channel=none")] == [403, 404]

@@ -75,11 +75,30 @@ void admin_describe_channel(api_call *call, const channel *c, json_t *into) {
     doc_set(into, "unknownKeys", json_incref(progress.unknown_keys));
 }
 
+// A call that names a channel is authorised on it, in each region that has one of the name.
+static status locate_selection(api_call *call, error *err) {
+    channel_vec *channels = call->state = ARENA_NEW(call->mem, channel_vec);
+    error cause;
+    status found = select_channels(call, channels, &cause);
+    if (failed(found)) {
+        TRY(api_authorize(call, call->action, &call->resource, err));
+        *err = cause;
+        return found;
+    }
+    if (!doc_text(call->input, "channel"))
+        return OK;
+    VEC_EACH (c, channels) {
+        call->resource.arn = c->arn;
+        TRY(api_authorize(call, call->action, &call->resource, err));
+    }
+    return OK;
+}
+
 static status list_progress(api_call *call, error *err) {
-    channel_vec channels;
-    TRY(select_channels(call, &channels, err));
+    (void)err;
+    const channel_vec *channels = call->state;
     json_t *list = doc_set_array(call->output, "channels");
-    VEC_EACH (c, &channels)
+    VEC_EACH (c, channels)
         admin_describe_channel(call, c, doc_append_object(list));
     return OK;
 }
@@ -89,23 +108,22 @@ static void answer_flush(void *call, status result, const error *err) {
 }
 
 static status flush_channels(api_call *call, error *err) {
-    channel_vec channels;
-    TRY(select_channels(call, &channels, err));
+    const channel_vec *channels = call->state;
     // A FAILED channel has taken on no records, so it matters only to someone who names it.
-    const channel *first = channels.items;
+    const channel *first = channels->items;
     if (doc_text(call->input, "channel") && first->state == CHANNEL_FAILED)
         return fail(err, ST_IN_USE, "Channel %s has failed: %s", first->settings.name,
                     first->reason);
-    doc_set_int(call->output, "channels", (int64_t)channels.len);
+    doc_set_int(call->output, "channels", (int64_t)channels->len);
     api_detach(call);
-    delivery_flush(call->services->delivery, &channels, answer_flush, call);
+    delivery_flush(call->services->delivery, channels, answer_flush, call);
     return OK;
 }
 
 const api_operation admin_channel_operations[] = {
     {"GetChannelProgress", "calve:GetChannelProgress", "GET", "/_calve/v1/channels",
-     .input = selection_input, .run = list_progress},
+     .input = selection_input, .locate = locate_selection, .run = list_progress},
     {"Flush", "calve:Flush", "POST", "/_calve/v1/flush", .input = selection_input,
-     .run = flush_channels},
+     .locate = locate_selection, .run = flush_channels},
     {0},
 };
