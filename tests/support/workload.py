@@ -3,6 +3,7 @@
 import io
 import itertools
 from collections import defaultdict
+from contextlib import suppress
 from datetime import UTC, datetime
 from http.client import HTTPException
 
@@ -12,20 +13,13 @@ from botocore.exceptions import BotoCoreError, ClientError
 from pyiceberg import exceptions as iceberg_errors
 from pyiceberg.io import FileIO, InputFile, OutputFile
 
-from support.channels import Pipeline, encode, event
+from support.channels import NAMESPACE, TABLE, Pipeline, encode, event
 from support.streams import hash_range, list_shards
 
 KEYS = [f"key{number}" for number in range(6)]
 OBJECT_KEYS = ["own/a", "own/a/b", "own/deep/er/c", "own/not a path"]
-SCHEMA = {
-    "type": "object",
-    "properties": {
-        "id": {"type": "integer"},
-        "at": {"type": "string", "format": "date-time"},
-        "note": {"type": "string"},
-    },
-    "required": ["id"],
-}
+TABLE_TAGS = {"calve:table": "shared", "calve:schema": "evolve"}
+HOUR, DAY = 3600, 86400
 
 
 class RefusedError(Exception):
@@ -41,7 +35,6 @@ FAILURES = (
     RefusedError,
     requests.RequestException,
     iceberg_errors.RESTError,
-    iceberg_errors.CommitFailedException,
 )
 
 
@@ -101,12 +94,13 @@ class Workload:
 
     def __init__(self, server):
         self.server = server
-        self.pipeline = pipeline = Pipeline(server, SCHEMA)
+        self.pipeline = pipeline = Pipeline(server)
         self.kinesis, self.s3, self.name = pipeline.kinesis, pipeline.s3, pipeline.name
         self.kinesis.increase_stream_retention_period(
             StreamName=self.name, RetentionPeriodHours=8760
         )
-        self.table_channel = pipeline.to_table(freshness=900).channel
+        self.table_channel = pipeline.to_table(freshness=900, Tags=TABLE_TAGS).channel
+        self.make_maintenance_eager()
         request = pipeline.bucket_request(freshness=900, storage={"CompressionType": "GZIP"})
         dead_letters = request["S3DestinationConfiguration"]["DeadLetterQueueS3Configuration"]
         dead_letters["ErrorOutputPrefix"] = "bucket-dlq/"
@@ -119,6 +113,19 @@ class Workload:
         self.outside_acknowledged = set()
         self.object_bodies = defaultdict(lambda: {None})  # By key: what it may hold now.
 
+    def make_maintenance_eager(self):
+        s3tables, bucket = self.server.client("s3tables"), self.pipeline.warehouse
+        job = "icebergSnapshotManagement"
+        value = {"settings": {job: {"minSnapshotsToKeep": 5, "maxSnapshotAgeHours": 1}}}
+        s3tables.put_table_maintenance_configuration(
+            tableBucketARN=bucket, namespace=NAMESPACE, name=TABLE, type=job, value=value
+        )
+        job = "icebergUnreferencedFileRemoval"
+        value = {"settings": {job: {"unreferencedDays": 1, "nonCurrentDays": 1}}}
+        s3tables.put_table_bucket_maintenance_configuration(
+            tableBucketARN=bucket, type=job, value=value
+        )
+
     def step(self, chance):
         weights = {
             self.put: 10,
@@ -126,14 +133,17 @@ class Workload:
             self.deliver_to_bucket: 3,
             self.change_object: 3,
             self.reshard: 1,
-            self.move_clock: 1,
+            self.commit_from_outside: 0.5,
+            self.maintain: 1.5,
+            self.move_clock: 1.5,
         }
         chance.choices(list(weights), weights.values())[0](chance)
 
     def record(self, number, chance):
         if chance.random() < 0.1:
             return f"broken {number}".encode()
-        return encode(event(number, note="x" * chance.choice((0, 10, 700))))
+        new_column = {f"since{number // 50}": number} if chance.random() < 0.2 else {}
+        return encode(event(number, note="x" * chance.choice((0, 10, 700)), **new_column))
 
     def put(self, chance):
         numbers = list(itertools.islice(self.numbers, chance.randint(1, 12)))
@@ -149,6 +159,12 @@ class Workload:
         reply = self.server.request("POST", f"/_calve/v1/{path}", body)
         if reply.status != 200:
             raise RefusedError(reply.body)
+        return reply.json()
+
+    def maintain(self, _chance):
+        jobs = self.post(f"tables/{self.name}/{NAMESPACE}/{TABLE}/maintenance", {})["jobs"]
+        if any(job["status"] == "Failed" for job in jobs.values()):
+            raise RefusedError(jobs)
 
     def deliver_to_table(self, _chance=None):
         self.post("flush", {"channel": self.table_channel["ChannelId"]})
@@ -205,8 +221,11 @@ class Workload:
         table = self.table()
         self.outside_sent.add(number)
         row = {"id": number, "at": datetime(2026, 9, 2, tzinfo=UTC)}
-        table.append(pa.Table.from_pylist([row], table.schema().as_arrow()))
-        self.outside_acknowledged.add(number)
+        with suppress(iceberg_errors.CommitFailedException):  # A channel or maintenance came first.
+            table.append(pa.Table.from_pylist([row], table.schema().as_arrow()))
+            self.outside_acknowledged.add(number)
 
     def move_clock(self, chance):
-        self.server.advance_clock(chance.choice((-1, 1)) * chance.choice((1, 600, 7200)))
+        self.server.advance_clock(
+            chance.choice((-1, 1, 1)) * chance.choice((1, 600, 2 * HOUR, 2 * DAY))
+        )
