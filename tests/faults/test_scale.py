@@ -8,7 +8,9 @@ import json
 import os
 import re
 import shutil
+import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -34,8 +36,12 @@ def repeated_put(pipeline, records):
         "Content-Type": "application/x-amz-json-1.1",
     }
 
+    @cache
+    def signed(_minute):
+        return pipeline.server.sign("POST", "/", body, headers, "kinesis")
+
     def put(_=None):
-        reply = pipeline.server.request("POST", "/", body, headers, "kinesis")
+        reply = pipeline.server.request("POST", "/", body, signed(time.time() // 60), service=None)
         assert reply.json()["FailedRecordCount"] == 0
 
     return put

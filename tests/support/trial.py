@@ -115,6 +115,8 @@ class Trial:
         except FAILURES as failure:
             raise BrokenPromiseError(f"the server cannot be read: {failure!r}") from failure
         self.tally["acknowledged records"] += len(self.work.acknowledged)
+        table = self.work.table()
+        self.tally["snapshots expired"] += table.last_sequence_number - len(table.snapshots())
         self.server.stop()
         assert self.disk.files_unlike_the_model() == []
         run_calve("fsck", "--data", self.server.data)
