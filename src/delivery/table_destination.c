@@ -8,6 +8,7 @@
 #include "delivery/table_position.h"
 #include "delivery/table_setup.h"
 #include "table/ingest.h"
+#include "table/mark.h"
 
 // Each partition costs a file and a manifest entry, so a round ends once it has touched this many.
 enum { MAX_PARTITIONS = 1000 };
@@ -34,7 +35,7 @@ static status check_position(void *context, const table_metadata *current, error
     if (!text_equal(metadata_property(current, state->property), state->start_text))
         return fail(err, ST_CONFLICT,
                     "The channel's position in the table moved during a delivery.");
-    if (state->start_text && !position_is_in_main(current, state->property, &r->start))
+    if (state->start_text && !main_holds_mark(current, state->property, r->start.after_sequence))
         return fail(err, ST_CONFLICT,
                     "The table was rolled back past the channel's last commit. Make that snapshot "
                     "current again, or delete the channel.");

@@ -1,27 +1,13 @@
 #include "delivery/table_position.h"
 
 #include "delivery/channel_store.h"
+#include "table/mark.h"
 
 #define PROPERTY_PREFIX "calve.channel."
 #define PROPERTY_SUFFIX ".position"
 
 const char *position_property(const char *channel_id, arena *mem) {
     return arena_format(mem, PROPERTY_PREFIX "%s" PROPERTY_SUFFIX, channel_id);
-}
-
-bool position_is_in_main(const table_metadata *m, const char *property, const position *stored) {
-    const snapshot *s = m->current_snapshot;
-    while (s && s->sequence_number > stored->after_sequence) {
-        SCOPED(arena_release) arena mem = {0};
-        const char *text = doc_text(snapshot_summary(s, &mem), property);
-        if (text)
-            return text_equal(text, metadata_property(m, property));
-        const snapshot *parent = metadata_find_snapshot(m, s->parent_id);
-        if (!parent)
-            return true; // It has expired since, and later snapshots build on it.
-        s = parent->sequence_number < s->sequence_number ? parent : NULL;
-    }
-    return false;
 }
 
 typedef struct {
@@ -80,7 +66,7 @@ status position_left_behind(const delivery_dependencies *uses, const table_metad
                        "No channel has delivered this stream to the table, so there is nothing to "
                        "resume. Start from oldest.");
     TRY(check_is_deleted(uses, last.property, mem, err));
-    if (!position_is_in_main(m, last.property, &last.at))
+    if (!main_holds_mark(m, last.property, last.at.after_sequence))
         return refuse(err, "The table was rolled back past the last channel's last commit, so "
                            "resuming would leave a gap. Start from a time.");
     int64_t arrival_ms;

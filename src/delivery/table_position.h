@@ -8,10 +8,6 @@
 // The key in the table's properties and in snapshots' summaries.
 const char *position_property(const char *channel_id, arena *mem);
 
-// A rollback moves main and leaves the properties, which would then claim rows that are not there.
-// `stored` is the property's value, decoded.
-bool position_is_in_main(const table_metadata *m, const char *property, const position *stored);
-
 // Where the last channel from this source left the table, which must have been deleted since.
 // `m` is null if there is no table. ST_INVALID if there is no such place: of kind "NothingToResume"
 // if there never was.
