@@ -51,7 +51,12 @@ def measure_workload(server: Server, workload: str) -> list[str]:
     fixed, *others = (min(costs) for costs in zip(*rounds, strict=True))
     megabytes = path.stat().st_size / 1e6
     figures = [f"{megabytes / cost:,.0f} ({fixed / cost - 1:+.0%})" for cost in others]
-    return [workload, f"{megabytes / fixed:,.0f}", *figures, f"{megabytes / first['inferred']:,.0f}"]
+    return [
+        workload,
+        f"{megabytes / fixed:,.0f}",
+        *figures,
+        f"{megabytes / first['inferred']:,.0f}",
+    ]
 
 
 def main() -> None:

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "delivery/activation.h"
 #include "delivery/channel_store.h"
+#include "delivery/options.h"
 
 enum {
     FIRST_RETRY_MS = 250,
@@ -201,6 +202,7 @@ static void run_round(void *argument) {
 
     r->deadline_ms = NEVER;
     s->running--;
+    s->running_remote -= r->is_remote;
     end_round(r, &round);
 }
 
@@ -250,6 +252,7 @@ runner *runner_open(scheduler *s, const channel *c, channel_source *source) {
         .id = memory_copy_text(c->id),
         .name = memory_copy_text(c->settings.name),
         .created_ms = c->created_ms,
+        .is_remote = settings_remote(&c->settings) != NULL,
         .source = source,
         .task = {run_round, r},
         .freshness_ms = c->settings.freshness_seconds * SECOND_MS,

@@ -26,6 +26,7 @@ typedef struct {
     char *id;
     char *name;
     int64_t created_ms;
+    bool is_remote;
     channel_source *source;
     channel_metrics metrics;
     task task;
@@ -63,6 +64,7 @@ struct scheduler {
     condition round_ended;
     map runners; // By channel id.
     size_t running;
+    size_t running_remote; // Of those.
     bool is_stopping;
     int64_t reported_ms;
 };

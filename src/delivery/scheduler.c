@@ -35,6 +35,11 @@ static int64_t due_at(runner *r, int64_t now_ms, int64_t monotonic_now_ms) {
     return r->deadline_ms;
 }
 
+// A destination that has fallen silent holds its thread for minutes, so one is kept for the rest.
+static bool may_start(const scheduler *s, const runner *r) {
+    return !r->is_remote || s->running_remote < MAX(s->max_running - 1, 1);
+}
+
 // Starts the round that is due first, or says how long to sleep before looking again.
 static int64_t start_next(scheduler *s) {
     int64_t now_ms = now_of(s);
@@ -43,7 +48,7 @@ static int64_t start_next(scheduler *s) {
     int64_t first_due_ms = NEVER;
     MAP_EACH (entry, &s->runners) {
         int64_t due_ms = due_at(entry->value, now_ms, monotonic_now_ms);
-        if (due_ms < first_due_ms) {
+        if (due_ms < first_due_ms && may_start(s, entry->value)) {
             first = entry->value;
             first_due_ms = due_ms;
         }
@@ -56,6 +61,7 @@ static int64_t start_next(scheduler *s) {
         return MEMORY_POLL_MS;
     first->is_running = true;
     s->running++;
+    s->running_remote += first->is_remote;
     pool_submit(s->pool, &first->task);
     return 0;
 }

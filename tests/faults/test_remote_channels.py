@@ -1,7 +1,9 @@
 """Channels to another server, through a network that fails: nothing is lost or doubled."""
 
 import json
+import os
 import random
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -30,7 +32,9 @@ class Gateway:
 
     def put(self, rows):
         body = "\n".join(map(json.dumps, rows)).encode()
-        assert self.server.request("POST", "/_calve/v1/streams/readings/records", body).status == 200
+        assert (
+            self.server.request("POST", "/_calve/v1/streams/readings/records", body).status == 200
+        )
 
     def try_flush(self):
         return self.server.request("POST", "/_calve/v1/flush", {}).status == 200
@@ -159,6 +163,24 @@ def test_a_pipeline_can_be_made_while_its_destination_is_down(gateway):
     gateway.proxy.is_down = False
     eventually(gateway.try_flush)
     assert gateway.ids() == [1]
+
+
+def test_a_silent_destination_holds_up_neither_other_channels_nor_a_stop(gateway):
+    server, released = gateway.server, threading.Event()
+    names = [f"remote{number}" for number in range(min(os.cpu_count() + 1, 12))]
+    for name in names:
+        server.calve("pipeline", "create", name, "--destination", "far", "--freshness", 1)
+    local = Pipeline(server).to_table()
+    gateway.proxy.choose = lambda *_: released.wait() and "drop before"
+    try:
+        for name in names:
+            server.calve("put", name, input='{"id":1}')
+        time.sleep(1.5)
+        local.put([event(1)])
+        server.calve("flush", local.channel["ChannelName"], timeout=45)
+        server.stop()
+    finally:
+        released.set()
 
 
 def test_a_remote_bucket_gets_each_record_once(start_server, strict_server):
