@@ -285,6 +285,7 @@ status delivery_open(const delivery_dependencies *uses, delivery_service **out, 
 }
 
 void delivery_stop(delivery_service *service) {
+    destinations_cancel(service->uses.destinations); // A round may be waiting for one.
     scheduler_stop(service->scheduler);
 }
 

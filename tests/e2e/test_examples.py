@@ -26,11 +26,8 @@ def run(script, env):
 def test_the_demo():
     output = run("scripts/demo", {"CALVE_BUILD": str(BUILD)})
     assert "The table has 1000 rows" in output
-    assert sorted(re.findall(r"Iceberg\.(\w+): ", output)) == [
-        "InvalidPayload",
-        "MalformedFieldWithinRecord",
-        "MissingColumnWithinRecord",
-    ]
+    assert re.search(r"\d{56}:0 .*slow", output)
+    assert "1 rows were delivered, and 0 failed again" in output
 
 
 def test_the_queries_that_the_demo_prints(monkeypatch, capsys):

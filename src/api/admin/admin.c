@@ -34,10 +34,11 @@ static const api_protocol *protocol(const http_exchange *x) {
 }
 
 static const api_operation *const operations[] = {
-    health_operations,       metrics_operations,           admin_channel_operations,
-    admin_record_operations, admin_table_operations,       destination_operations,
-    widen_operations,        admin_dead_letter_operations, admin_pipeline_operations,
-    admin_record_operations, admin_table_operations,       NULL,
+    health_operations,         metrics_operations,
+    admin_channel_operations,  admin_record_operations,
+    admin_table_operations,    destination_operations,
+    widen_operations,          admin_dead_letter_operations,
+    admin_pipeline_operations, NULL,
 };
 
 const api_service admin_api = {
