@@ -21,4 +21,7 @@ typedef struct {
     struct destinations *destinations;
     struct delivery_service *delivery;
     struct maintenance_service *maintenance;
+    struct query_service *queries;
+
+    _Atomic int64_t *scanned_bytes; // Not null behind a query's gateway: S3 adds the data it sends.
 } services;

@@ -1,5 +1,6 @@
 #include "api/glue/glue.h"
 
+#include "api/glue/data_catalog.h"
 #include "api/glue/members.h"
 
 static const api_error_name glue_errors[] = {
@@ -20,12 +21,13 @@ static const api_protocol *glue_protocol(const http_exchange *x) {
 }
 
 const api_service glue_api = {
-    .title = "Glue Schema Registry",
+    .title = "Glue",
     .signing_names = CHOICES("glue"),
     .target_prefix = "AWSGlue",
     .protocol = glue_protocol,
     .operations =
         (const api_operation *const[]){glue_registry_operations, glue_schema_operations,
-                                       glue_version_operations, glue_metadata_operations, NULL},
+                                       glue_version_operations, glue_metadata_operations,
+                                       glue_catalog_operations, glue_table_operations, NULL},
     .errors = glue_errors,
 };

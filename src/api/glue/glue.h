@@ -1,4 +1,4 @@
-/* glue.h: the AWS Glue API, of which Calve serves the Schema Registry. */
+/* glue.h: the AWS Glue API, of which Calve serves the Schema Registry and the Data Catalog. */
 #pragma once
 #include "api/core/service.h"
 

@@ -19,9 +19,11 @@ const char *warehouse_prefix(api_call *call) {
 }
 
 static status target_warehouse(api_call *call, const char *warehouse, error *err) {
-    if (!text_starts_with(warehouse, "arn:") && !is_strict(call))
-        warehouse =
-            arn_format(call->mem, "s3tables", call->region, call->account, "bucket/%s", warehouse);
+    const char *glue_prefix = arena_format(call->mem, "%s:s3tablescatalog/", call->account);
+    bool is_glue_form = text_starts_with(warehouse, glue_prefix);
+    if (is_glue_form || (!text_starts_with(warehouse, "arn:") && !is_strict(call)))
+        warehouse = arn_format(call->mem, "s3tables", call->region, call->account, "bucket/%s",
+                               warehouse + (is_glue_form ? strlen(glue_prefix) : 0));
     status found = target_bucket(call, warehouse, err);
     if (found.code == ST_NOT_FOUND && is_strict(call))
         err->kind = "no_such_bucket";
@@ -162,7 +164,7 @@ static const api_error_name error_names[] = {
 
 const api_service iceberg_api = {
     .title = "Iceberg REST catalog",
-    .signing_names = CHOICES("s3tables"),
+    .signing_names = CHOICES("s3tables", "glue"),
     .path_prefix = REST_ROOT,
     .accepts_bearer = true,
     .protocol = choose_protocol,

@@ -122,6 +122,15 @@ static void add_object_headers(api_call *call, const object_info *object, s3_ran
         s3_add_checksum_headers(call, object->attributes, true);
 }
 
+// As in Athena, a table's metadata does not count as data scanned.
+static void meter_scan(const api_call *call, uint64_t size_bytes) {
+    const char *key = s3_name(call).key;
+    bool is_metadata = text_starts_with(key, "metadata/") || strstr(key, "/metadata/");
+    is_metadata &= text_ends_with(key, ".avro") || text_ends_with(key, ".metadata.json");
+    if (call->services->scanned_bytes && !is_metadata)
+        *call->services->scanned_bytes += (int64_t)size_bytes;
+}
+
 // Takes over *reader if it answers with the object.
 static status answer(api_call *call, const object_info *object, object_reader **reader,
                      error *err) {
@@ -139,6 +148,8 @@ static status answer(api_call *call, const object_info *object, object_reader **
         TRY(s3_reserve(call, MIN(d->rest.size_bytes, BUFFERED_PIECES * S3_PIECE_BYTES), &d->memory,
                        err));
     add_object_headers(call, object, d->rest, is_partial);
+    if (*reader)
+        meter_scan(call, d->rest.size_bytes);
     d->rt = call->services->rt;
     d->reader = *reader;
     *reader = NULL;

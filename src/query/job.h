@@ -1,0 +1,41 @@
+/* job.h: one query, from its submission to its end. Private to query/. */
+#pragma once
+#include "base/pool.h"
+#include "net/http/client.h"
+#include "query/queries.h"
+#include "query/sql/statement.h"
+
+// A gateway, and a DuckDB that can reach nothing else. Each serves one query.
+typedef struct {
+    query_gateway *gateway;
+    engine *engine; // Null for statements that need none.
+} query_session;
+
+typedef struct {
+    arena mem;
+    task work;
+    query_service *service;
+    const query_options *options;
+    query_execution record;
+    principal caller; // Only where it came from.
+    access_keys keys;
+    int64_t scan_limit_bytes;
+    int64_t deadline_ms; // Monotonic.
+    query_session session;
+
+    // Shared with other threads.
+    _Atomic int64_t started_ms;
+    _Atomic int64_t scanned_bytes;
+    _Atomic bool is_cancelled;
+    _Atomic bool is_server_stopping;
+} query_job;
+
+MUST_USE status request_translate(const json_t *request, const profile *account, arena *mem,
+                                  sql_statement *out, error *err);
+
+// Why the job should end now, if it should.
+MUST_USE status job_check(query_job *job, error *err);
+// Runs it in its session, and stores the result.
+MUST_USE status job_run(query_job *job, const sql_statement *statement, http_client *http,
+                        error *err);
+void job_note_ending(query_job *job, status result, const error *err); // In its record.
