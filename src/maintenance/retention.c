@@ -3,6 +3,10 @@
 #include "base/map.h"
 #include "maintenance/job.h"
 
+// By then the hour before has had its last compaction. An earlier snapshot would keep that hour's
+// rows on the disk a second time.
+#define PAST_THE_HOUR_MS (20 * MINUTE_MS)
+
 enum { MAX_ATTEMPTS = 20 };
 
 static status check_may_expire(const job *j, error *err) {
@@ -40,7 +44,7 @@ static void keep_newest_of_main(const table_metadata *m, int64_t count, bool *is
 
 // An append, because a channel's commit says where to deliver from after a rollback to it.
 static bool is_first_of_hour(const snapshot *s, map *hours) {
-    int64_t hour = floor_divide(s->timestamp_ms, HOUR_MS);
+    int64_t hour = floor_divide(MAX(s->timestamp_ms, 0) - PAST_THE_HOUR_MS, HOUR_MS);
     return text_equal(s->operation, "append") && set_add(hours, slice_of(&hour, sizeof hour));
 }
 

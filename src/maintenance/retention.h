@@ -2,7 +2,7 @@
  *
  * An ordinary table keeps the newest `min_snapshots` of main, and all that are younger than
  * `snapshot_age_ms`. A thinned one keeps the newest THINNED_SNAPSHOTS among those, and of the rest
- * only the first append of each hour.
+ * only one append for each hour.
  */
 #pragma once
 #include "base/clock.h"

@@ -227,10 +227,7 @@ void maintenance_stop(maintenance_service *service) {
     service->is_stopping = true;
 }
 
-void maintenance_close(maintenance_service **closing) {
-    maintenance_service *service = *closing;
-    if (!service)
-        return;
+static void finish(maintenance_service *service) {
     maintenance_stop(service);
     pool_close(&service->requests);
     for (lane_kind kind = 0; kind < LANE_COUNT; kind++)
@@ -239,5 +236,10 @@ void maintenance_close(maintenance_service **closing) {
         watched_table_free(entry->value);
     map_release(&service->tables);
     metrics_close(service);
-    memory_release(closing);
+}
+
+void maintenance_close(maintenance_service **service) {
+    if (*service)
+        finish(*service);
+    memory_release(service);
 }
