@@ -141,24 +141,11 @@ status table_layout_of(const channel *c, bool strict_aws, arena *mem, table_layo
     return bind_sorting(s, out->records.schema, mem, &out->order, err);
 }
 
-static bool has_partitioning(const table_metadata *m, const partition_terms *terms) {
-    if (m->spec->field_count != terms->len)
-        return false;
-    for (size_t i = 0; i < terms->len; i++) {
-        const partition_field *has = &m->spec->fields[i];
-        const field *source = schema_find_id(m->schema, has->source_id);
-        if (!source || !transform_equal(has->transform, terms->items[i].transform) ||
-            !slice_equal_folded(slice_text(source->path), slice_text(terms->items[i].source)))
-            return false;
-    }
-    return true;
-}
-
 status table_layout_agrees(const channel *c, const table_metadata *m, arena *mem, error *err) {
     const channel_settings *s = &c->settings;
     partition_terms terms;
     TRY(terms_of(s, mem, &terms, err));
-    if (terms.len && !has_partitioning(m, &terms))
+    if (terms.len && !partition_terms_match(&terms, m->spec, m->schema))
         return refuse(err,
                       "The table %s.%s exists, and is partitioned otherwise. Give no partitioning, "
                       "to use the table's.",

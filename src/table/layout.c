@@ -127,3 +127,17 @@ status partition_terms_bind(const partition_terms *terms, const schema *s, arena
     *out = (partition_spec){.fields = fields, .field_count = terms->len};
     return partition_spec_check(out, s, err);
 }
+
+bool partition_terms_match(const partition_terms *terms, const partition_spec *spec,
+                           const schema *s) {
+    if (spec->field_count != terms->len)
+        return false;
+    for (size_t i = 0; i < terms->len; i++) {
+        const partition_field *has = &spec->fields[i];
+        const field *source = schema_find_id(s, has->source_id);
+        if (!source || !transform_equal(has->transform, terms->items[i].transform) ||
+            !slice_equal_folded(slice_text(source->path), slice_text(terms->items[i].source)))
+            return false;
+    }
+    return true;
+}

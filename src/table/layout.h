@@ -25,3 +25,7 @@ MUST_USE status partition_terms_declare(const partition_terms *terms, arena *mem
 
 MUST_USE status partition_terms_bind(const partition_terms *terms, const schema *s, arena *mem,
                                      partition_spec *out, error *err);
+
+// Whether an existing table is partitioned as the terms say.
+bool partition_terms_match(const partition_terms *terms, const partition_spec *spec,
+                           const schema *s);

@@ -36,23 +36,11 @@ struct loader {
 
 // The table
 
-static bool is_partitioned_as(const table_metadata *m, const partition_terms *terms) {
-    if (m->spec->field_count != terms->len)
-        return false;
-    for (size_t i = 0; i < terms->len; i++) {
-        const partition_field *has = &m->spec->fields[i];
-        const field *source = schema_find_id(m->schema, has->source_id);
-        if (!source || !transform_equal(has->transform, terms->items[i].transform) ||
-            !slice_equal_folded(slice_text(source->path), slice_text(terms->items[i].source)))
-            return false;
-    }
-    return true;
-}
-
 static status check_table(loader *l, error *err) {
     const loader_options *options = &l->options;
     const table_metadata *m = l->table.metadata;
-    if (options->partitioning.len > 0 && !is_partitioned_as(m, &options->partitioning))
+    if (options->partitioning.len > 0 &&
+        !partition_terms_match(&options->partitioning, m->spec, m->schema))
         return fail(err, ST_INVALID,
                     "%s.%s exists, and is not partitioned as asked; give no partitioning to use "
                     "the table's own",
