@@ -10,6 +10,8 @@ import statistics
 import tempfile
 
 from common import print_table, workload_path
+from common.figures import Figure
+from common.load import Load
 from support.access import User, allow
 from support.server import KEY_ID, SECRET, Server
 
@@ -28,8 +30,8 @@ def make_producer(server: Server) -> User:
 def put_rate(server: Server, keys: tuple[str, str], batch: int) -> float:
     env = {"AWS_ACCESS_KEY_ID": keys[0], "AWS_SECRET_ACCESS_KEY": keys[1]}
     flags = ("--json", "--seconds", 1, "--batch", batch)
-    load = json.loads(server.calve("bench", workload_path("events", 10), *flags, env=env).stdout)
-    return float(load["records"] / load["seconds"])
+    done = server.calve("bench", workload_path("events", 10), *flags, env=env)
+    return Load(**json.loads(done.stdout)).rate
 
 
 def compare(server: Server, user: User, batch: int) -> list[str]:
@@ -40,12 +42,14 @@ def compare(server: Server, user: User, batch: int) -> list[str]:
             rates[keys].append(put_rate(server, keys, batch))
     ratios = [ours / root for root, ours in zip(*rates.values(), strict=True)]
     ratio = statistics.median(ratios)
+    figure = Figure(f"Puts of {batch} as a user, against the root", ratio, at_least=LEAST_RATIO)
+    figure.report()
     return [
         str(batch),
         *(f"{statistics.median(each):,.0f}" for each in rates.values()),
         f"{ratio:.3f}",
         f"{min(ratios):.2f} to {max(ratios):.2f}",
-        "met" if ratio >= LEAST_RATIO else "missed",
+        figure.verdict,
     ]
 
 
