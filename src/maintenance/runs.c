@@ -81,8 +81,10 @@ static void count(const table_visit *visit, job_kind kind, const char *name, dou
 }
 
 void metrics_close(maintenance_service *service) {
-    MAP_EACH (entry, &service->metrics)
-        metric_close((metric **)&entry->value);
+    MAP_EACH (entry, &service->metrics) {
+        metric *m = entry->value; // A copy: the map takes a null value for an empty slot.
+        metric_close(&m);
+    }
     map_release(&service->metrics);
 }
 
