@@ -12,12 +12,20 @@ static const char *escaped(arena *mem, const char *name) {
     return arena_text(mem, buffer_view(&text));
 }
 
-static const char *tables_path(arena *mem, const char *namespace_name) {
-    return arena_format(mem, "namespaces/%s/tables", escaped(mem, namespace_name));
+static const char *tables_path(const rest_client *c, arena *mem, const char *namespace_name) {
+    // Some servers refuse the usual separator, a control character, and name another, escaped.
+    const char *separator = doc_text(c->overrides, "namespace-separator")
+                                ?: doc_text_or(c->defaults, "namespace-separator", "%1F");
+    SCOPED(buffer_release) buffer levels = {0};
+    for (slice rest = slice_text(namespace_name); rest.len;) {
+        percent_encode(&levels, slice_cut(&rest, LEVEL_SEPARATOR), "");
+        buffer_append_text(&levels, rest.len ? separator : "");
+    }
+    return arena_format(mem, "namespaces/%s/tables", buffer_text(&levels));
 }
 
-static const char *table_path(arena *mem, table_name name) {
-    return arena_format(mem, "%s/%s", tables_path(mem, name.namespace_name),
+static const char *table_path(const rest_client *c, arena *mem, table_name name) {
+    return arena_format(mem, "%s/%s", tables_path(c, mem, name.namespace_name),
                         escaped(mem, name.name));
 }
 
@@ -91,8 +99,9 @@ static status list_namespaces(catalog_client *client, arena *mem, text_vec *name
 
 static status list_tables(catalog_client *client, const char *namespace_name, arena *mem,
                           text_vec *names, error *err) {
-    listing what = {tables_path(mem, namespace_name), "identifiers", read_table_name};
-    return list_all((rest_client *)client, what, mem, names, err);
+    rest_client *c = (rest_client *)client;
+    listing what = {tables_path(c, mem, namespace_name), "identifiers", read_table_name};
+    return list_all(c, what, mem, names, err);
 }
 
 // Tables
@@ -111,7 +120,7 @@ static status read_metadata(const json_t *reply, table_name name, arena *mem, lo
 static status read_table(rest_client *c, const json_t *reply, table_name name, arena *mem,
                          loaded_table *out, error *err) {
     TRY(read_metadata(reply, name, mem, out, err));
-    return rest_storage_open(c, table_path(mem, name), reply, &out->objects, err);
+    return rest_storage_open(c, table_path(c, mem, name), reply, &out->objects, err);
 }
 
 static status load_table(catalog_client *client, table_name name, arena *mem, loaded_table *out,
@@ -119,7 +128,7 @@ static status load_table(catalog_client *client, table_name name, arena *mem, lo
     rest_client *c = (rest_client *)client;
     SCOPED(arena_release) arena scratch = {0};
     json_t *reply;
-    TRY(rest_send(c, &(rest_call){"GET", table_path(&scratch, name)}, &scratch, &reply, err));
+    TRY(rest_send(c, &(rest_call){"GET", table_path(c, &scratch, name)}, &scratch, &reply, err));
     return read_table(c, reply, name, mem, out, err);
 }
 
@@ -132,7 +141,7 @@ static status create_table(catalog_client *client, table_name name,
     doc_set_text(body, "name", name.name);
     doc_set_bool(body, "stage-create", false); // AWS insists on being told.
     json_t *reply;
-    rest_call call = {"POST", tables_path(&scratch, name.namespace_name), body};
+    rest_call call = {"POST", tables_path(c, &scratch, name.namespace_name), body};
     TRY(as_creation(rest_send(c, &call, &scratch, &reply, err)));
     return read_table(c, reply, name, mem, out, err);
 }
@@ -161,7 +170,7 @@ static status commit(catalog_client *client, table_name name, table_change chang
     doc_set(body, "requirements", json_deep_copy(change.requirements) ?: json_array());
     doc_set(body, "updates", json_deep_copy(change.updates) ?: json_array());
     json_t *reply;
-    TRY(rest_send(c, &(rest_call){"POST", table_path(&scratch, name), body}, &scratch, &reply,
+    TRY(rest_send(c, &(rest_call){"POST", table_path(c, &scratch, name), body}, &scratch, &reply,
                   err));
     // Any other failure would tell the caller that its files are unused.
     if (failed(read_committed(c, reply, name, mem, out, err)))
@@ -171,10 +180,11 @@ static status commit(catalog_client *client, table_name name, table_change chang
 }
 
 static status drop_table(catalog_client *client, table_name name, bool purge, error *err) {
+    rest_client *c = (rest_client *)client;
     SCOPED(arena_release) arena mem = {0};
-    const char *path = arena_format(&mem, "%s?purgeRequested=%s", table_path(&mem, name),
+    const char *path = arena_format(&mem, "%s?purgeRequested=%s", table_path(c, &mem, name),
                                     purge ? "true" : "false");
-    return rest_send((rest_client *)client, &(rest_call){"DELETE", path}, &mem, NULL, err);
+    return rest_send(c, &(rest_call){"DELETE", path}, &mem, NULL, err);
 }
 
 // The client

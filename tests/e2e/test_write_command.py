@@ -9,6 +9,7 @@ import pyarrow as pa
 import pytest
 from pyiceberg.types import LongType, StringType
 
+from support.channels import NAMESPACE, TABLE, Pipeline, event
 from support.faulty_proxy import FaultyProxy
 from support.iceberg import Warehouse
 from support.paths import public_data
@@ -343,3 +344,30 @@ def test_keys_in_the_environment_win_over_the_folders(start_server):
     run_calve(*command, env=env)
     env |= {"AWS_ACCESS_KEY_ID": KEY_ID, "AWS_SECRET_ACCESS_KEY": SECRET}
     assert "came from the environment" in run_calve(*command, env=env, check=False).stderr
+
+
+def test_writers_that_race_to_make_grow_and_widen_a_table(target):
+    writers = [target.start_writing("--create=update", "--chunk-rows=2") for _ in range(3)]
+    given = []
+    for number, writer in enumerate(writers):
+        rows = [
+            {"n": 10 * number + n, f"c{number}_{n // 2}": n, "t": n // 4 / 2 or 0} for n in range(6)
+        ]
+        writer.stdin.write(lines(rows))
+        writer.stdin.close()
+        given += rows
+    assert [writer.wait() for writer in writers] == [0, 0, 0]
+    assert [without_nothing(row) for row in target.rows(by="n")] == given
+
+
+def test_a_table_that_a_channel_manages_is_widened_by_the_server(server):
+    pipe = Pipeline(server)
+    pipe.to_table()
+    pipe.put([event(1)])
+    pipe.flush()
+    name = f"{pipe.name}.{NAMESPACE}.{TABLE}"
+    assert "managed" in server.calve("write", name, input=lines([event(2)]), check=False).stderr
+    server.calve("widen", name, "id")
+    pipe.put([event(2) | {"id": 2.5}])
+    pipe.flush()
+    assert sorted(row["id"] for row in pipe.rows()) == [1, 2.5]
