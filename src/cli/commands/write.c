@@ -92,8 +92,9 @@ static status check_paths(writing *w, error *err) {
     invocation *in = w->in;
     for (size_t i = 1; i < in->operands.len; i++)
         VEC_PUSH_IN(&in->mem, &w->paths, in->operands.items[i]);
+    const char *standard_input = "-";
     if (w->paths.len == 0)
-        VEC_PUSH_IN(&in->mem, &w->paths, "-");
+        VEC_PUSH_IN(&in->mem, &w->paths, standard_input);
     const char *bad_rows = flag_text(in, "bad-rows");
     if (text_equal(bad_rows, "-"))
         return fail(err, ST_INVALID, "--bad-rows needs a file's name, such as /dev/stdout");
