@@ -68,7 +68,7 @@ typedef void calve_bad_row_handler(void *context, const char *field, const char 
  * library. A null handler restores the default. */
 CALVE_API void calve_on_bad_row(calve_table *table, calve_bad_row_handler *handler, void *context);
 
-/* Why the last call failed, in words. It lasts until the next call. */
+/* Why the last call failed, in words; else empty. It lasts until the next call. */
 CALVE_API const char *calve_error(const calve_table *table);
 
 /* Commits nothing. Accepts null. */

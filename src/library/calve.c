@@ -32,9 +32,10 @@ struct calve_table {
     VEC(bad_row) bad_rows; // Of the commit in hand.
 };
 
-static calve_status status_for(const calve_table *table, status result) {
+static calve_status conclude(calve_table *table, status result) {
     switch (result.code) {
     case ST_OK:
+        table->err.text[0] = '\0'; // It may tell of a failure that was overcome.
         return CALVE_OK;
     case ST_INVALID:
         return error_is(&table->err, "BadRow") ? CALVE_BAD_ROW : CALVE_INVALID;
@@ -129,7 +130,7 @@ calve_status calve_open(const char *name, const char *const *options, calve_tabl
     *table = opened;
     runtime_init(&opened->rt, DEFAULT_MEMORY_BYTES);
     opened->rt.log.threshold = LEVEL_SILENT;
-    return status_for(opened, open_table(opened, name, options, &opened->err));
+    return conclude(opened, open_table(opened, name, options, &opened->err));
 }
 
 void calve_close(calve_table *table) {
@@ -165,7 +166,7 @@ calve_status calve_write(calve_table *table, const char *json, size_t size) {
     status result = check_open(table, &table->err);
     if (succeeded(result))
         result = hold_rows(table, slice_of(json, size), &table->err);
-    return status_for(table, result);
+    return conclude(table, result);
 }
 
 static status commit(calve_table *table, error *err) {
@@ -179,7 +180,7 @@ static status commit(calve_table *table, error *err) {
 }
 
 calve_status calve_commit(calve_table *table) {
-    return status_for(table, commit(table, &table->err));
+    return conclude(table, commit(table, &table->err));
 }
 
 void calve_discard(calve_table *table) {

@@ -2,7 +2,8 @@
 
 import pytest
 
-from support.access import User, allow
+from support.access import Role, User, allow
+from support.channels import Pipeline, event
 from support.iceberg import Warehouse
 from support.server import KEY_ID, SECRET, unique
 
@@ -105,3 +106,21 @@ def test_bad_settings_store_nothing(server, flags, words):
 def test_a_name_is_taken_once(server, far):
     name = add(server, far)
     assert "already exists" in refusal(server, "destination", "add", name, "--catalog", far.uri)
+
+
+def test_a_channel_waits_for_a_destination_that_was_removed(server):
+    far = Warehouse(server)
+    name = add(server, far)
+    pipe = Pipeline(server)
+    pipe.warehouse = far.arn
+    pipe.role = Role(server, allow("*"))
+    pipe.to_table(Tags={"calve:destination": name, "calve:table": "shared"})
+    pipe.put([event(0)])
+    pipe.flush()
+    server.calve("destination", "remove", name)
+    pipe.put([event(1)])
+    assert f"no destination {name}" in pipe.try_flush().body.decode()
+    place = ["--table-bucket-arn", far.arn, "--remote-endpoint", server.url]
+    server.calve("destination", "add", name, *place, *KEYS)
+    pipe.flush()
+    assert pipe.ids() == [0, 1]
