@@ -5,7 +5,7 @@
 typedef struct {
     const char *name;       // What the query calls.
     const char *definition; // Null for a function of DuckDB's own.
-    const char *function;   // Athena's name, if it is not `name` without the prefix.
+    const char *function;   // Athena's name, if it is not `name` without the prefix. May be empty.
 } macro;
 
 #define UNIT_COUNT(unit, n) "calve_interval_of(lower(" unit "), " n ")"
@@ -15,7 +15,31 @@ typedef struct {
     "(a, b, c) END, (a, b, c, d) AS CASE WHEN a IS NOT NULL AND b IS NOT NULL AND c IS NOT NULL"   \
     " AND d IS NOT NULL THEN " function "(a, b, c, d) END"
 
+#define IS_FLOATING(x) "typeof(" x ") IN ('DOUBLE', 'FLOAT')"
+#define STARTS_OUTSIDE "start = 0 OR start < -length(s)"
+#define SUBSTRING                                                                                  \
+    "(s, start) AS if(" STARTS_OUTSIDE ", left(s, 0), substr(s, start)),"                          \
+    " (s, start, n) AS substr(s, start, if(" STARTS_OUTSIDE " OR n < 0, 0, n))"
+
+// A macro copies an argument to each place that names it, but a list of one names it only once.
+#define LET(name, value, body) "list_transform([" value "], lambda " name ": " body ")[1]"
+#define AS_TEXT                                                                                    \
+    "CASE WHEN typeof(x) IN ('JSON', 'TIMESTAMP', 'TIMESTAMP WITH TIME ZONE') THEN " LET(          \
+        "calve_x", "x",                                                                            \
+        "CASE typeof(calve_x) WHEN 'JSON' THEN calve_x::VARCHAR ->> '$'"                           \
+        " WHEN 'TIMESTAMP' THEN calve_timestamp(calve_x::TIMESTAMP)"                               \
+        " ELSE calve_instant(calve_x::TIMESTAMPTZ) END") " ELSE x::VARCHAR END"
+#define AS_WHOLE(cast)                                                                             \
+    "(x) AS CASE WHEN " IS_FLOATING("x") " THEN " cast "(round(" cast                              \
+                                         "(x AS DOUBLE)) AS BIGINT) ELSE " cast                    \
+                                         "(x AS BIGINT) END"
+
 static const macro macros[] = {
+    // Casts. DuckDB rounds halves to even, and keeps the quotes of a JSON string.
+    {"calve_whole", AS_WHOLE("CAST"), ""},
+    {"calve_try_whole", AS_WHOLE("TRY_CAST"), ""},
+    {MACRO_TEXT, "(x) AS " AS_TEXT ", (x, n) AS left(" AS_TEXT ", n)", ""},
+
     // Dates and times.
     {PREFIX "date_add", "(unit, n, t) AS cast_to_type(t + " UNIT_COUNT("unit", "n") ", t)"},
     {PREFIX "date_diff", "(unit, a, b) AS date_sub(unit, a, b)"},
@@ -64,6 +88,12 @@ static const macro macros[] = {
      "(s, p) AS CASE WHEN regexp_matches(s, p) THEN regexp_extract(s, p) END,"
      " (s, p, n) AS CASE WHEN regexp_matches(s, p) THEN regexp_extract(s, p, n) END"},
     {PREFIX "split_part", "(s, d, n) AS string_split(s, d)[n]"},
+    {PREFIX "substr", SUBSTRING},
+    {PREFIX "substring", SUBSTRING},
+    {PREFIX "md5", "(b) AS unhex(md5(b))"},
+    {PREFIX "sha1", "(b) AS unhex(sha1(b))"},
+    {PREFIX "sha256", "(b) AS unhex(sha256(b))"},
+    {"printf", .function = "format"},
     {"regexp_matches", .function = "regexp_like"},
     {"encode", .function = "to_utf8"},
     {"decode", .function = "from_utf8"},
@@ -74,6 +104,12 @@ static const macro macros[] = {
     {PREFIX "cardinality",
      "(x) AS json_array_length(to_json(x))::BIGINT + len(json_keys(to_json(x)))"},
     {PREFIX "element_at", "(x, key) AS x[key]"},
+    {PREFIX "array_position", "(a, x) AS CASE WHEN a IS NOT NULL AND x IS NOT NULL THEN "
+                              "coalesce(list_position(a, x), 0)::BIGINT END"},
+    {PREFIX "array_distinct",
+     "(a) AS " LET("calve_a", "a",
+                   "list_filter(calve_a, lambda x, i: list_position(calve_a, x) = i)")},
+    {PREFIX "repeat", "(x, n) AS list_resize([x], n, x)"},
     {PREFIX "array_join", "(a, d) AS array_to_string(a, d)"},
     {PREFIX "sequence", "(a, b) AS generate_series(a, b, if(a <= b, 1, -1)),"
                         " (a, b, step) AS generate_series(a, b, step)"},
@@ -85,12 +121,17 @@ static const macro macros[] = {
     {"approx_quantile", .function = "approx_percentile"},
 };
 
-// DuckDB answers NULL where Athena fails. An operator is a function, which a macro can hide.
+// DuckDB answers NULL where Athena fails or gives an infinity. An operator is a function, which a
+// macro can hide.
 static const char division[] =
-    "CREATE TEMP MACRO calve_divisor(a, b) AS CASE WHEN b::VARCHAR = '0' AND typeof(a) NOT IN"
-    " ('DOUBLE', 'FLOAT') THEN error('Division by zero') ELSE b END;\n"
-    "CREATE TEMP MACRO \"//\"(a, b) AS system.main.\"//\"(a, calve_divisor(a, b));\n"
-    "CREATE TEMP MACRO \"%\"(a, b) AS system.main.\"%\"(a, calve_divisor(a, b));\n";
+    "CREATE TEMP MACRO calve_divisor(a, b) AS CASE WHEN b = 0 AND NOT " IS_FLOATING(
+        "a") " AND NOT " IS_FLOATING("b") " THEN error('Division by zero') ELSE b END;\n"
+                                          "CREATE TEMP MACRO \"//\"(a, b) AS "
+                                          "coalesce(system.main.\"//\"(a, calve_divisor(a, b)),"
+                                          " cast_to_type(system.main.\"/\"(a, b), "
+                                          "system.main.\"//\"(a, b)));\n"
+                                          "CREATE TEMP MACRO \"%\"(a, b) AS system.main.\"%\"(a, "
+                                          "calve_divisor(a, b));\n";
 
 static const char *const helpers[] = {
     // Java's notation, from DuckDB's shortest digits.
@@ -145,6 +186,15 @@ const char *macro_for_function(const char *name) {
             return m->name;
     }
     return NULL;
+}
+
+const char *macro_before_cast(const sql_type *type, bool is_try) {
+    const char *name = type->scalar ? type->scalar->athena : NULL;
+    if (text_equal(name, "varchar"))
+        return MACRO_TEXT;
+    if (text_index(WORDS("tinyint", "smallint", "integer", "bigint"), name) < 0)
+        return NULL;
+    return is_try ? "calve_try_whole" : "calve_whole";
 }
 
 // DuckDB's own skips NULLs, and a macro has no variable list of arguments.

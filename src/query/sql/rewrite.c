@@ -3,6 +3,8 @@
 #include "query/sql/macros.h"
 #include "query/sql/parser.h"
 
+enum { MAX_SOURCES = 100 }; // The server holds the metadata of each while the query runs.
+
 typedef struct {
     parser *p;
     token_reader *in;
@@ -98,6 +100,12 @@ static bool is_common_table(const rewriter *w, const token *t) {
     return false;
 }
 
+static bool is_same_source(const sql_source *a, const sql_source *b) {
+    return text_equal(a->name.bucket, b->name.bucket) &&
+           text_equal(a->name.database, b->name.database) &&
+           text_equal(a->name.table, b->name.table) && text_equal(a->metadata, b->metadata);
+}
+
 static status read_source(rewriter *w, sql_source *out, error *err) {
     arena *mem = w->in->mem;
     *out = (sql_source){0};
@@ -107,6 +115,14 @@ static status read_source(rewriter *w, sql_source *out, error *err) {
         out->metadata = arena_lower(mem, slice_text(dollar + 1));
         out->name.table = arena_text(mem, slice_of(out->name.table, dollar - out->name.table));
     }
+    VEC_EACH (earlier, &w->p->out->sources) {
+        if (is_same_source(earlier, out)) {
+            *out = *earlier;
+            return OK;
+        }
+    }
+    if (w->p->out->sources.len == MAX_SOURCES)
+        return fail(err, ST_INVALID, "a query can read at most %d different tables", MAX_SOURCES);
     if (out->metadata || !out->name.bucket)
         out->view = arena_format(mem, "calve_source_%zu", w->p->out->sources.len);
     VEC_PUSH_IN(mem, &w->p->out->sources, *out);
@@ -277,11 +293,39 @@ static bool has_zone(const char *timestamp) {
     return time && time[strspn(time, "0123456789:. ")];
 }
 
-static status rewrite_cast_type(rewriter *w, error *err) {
-    copy_token(w);
+// The first such word between a bracket and its partner, outside inner ones; else null.
+static const token *find_in_group(const token *bracket, const char *word) {
+    for (const token *t = bracket + 1; t < bracket + bracket->span; t += t->span + 1) {
+        if (token_is(t, word))
+            return t;
+    }
+    return NULL;
+}
+
+static status rewrite_cast(rewriter *w, error *err) {
+    const token *bracket = w->in->at + 1;
+    token_reader target = {.mem = w->in->mem, .at = find_in_group(bracket, "as")};
+    if (!target.at)
+        return reader_mismatch(w->in, "CAST(VALUE AS TYPE)", err);
+    const token *value_end = target.at++;
     const sql_type *type;
-    TRY(sql_type_read(w->in, &type, err));
+    TRY(sql_type_read(&target, &type, err));
+    TRY(reader_expect(&target, ")", err));
+
+    copy_token(w);
+    copy_token(w);
+    const char *preparer = macro_before_cast(type, token_is(bracket - 1, "try_cast"));
+    if (preparer) {
+        use_macro(w, preparer);
+        buffer_format(&w->sql, "%s(", preparer);
+    }
+    TRY(rewrite_scope(w, (scope){.end = value_end}, err));
+    if (text_equal(preparer, MACRO_TEXT) && type->precision)
+        buffer_format(&w->sql, ", %jd", (intmax_t)type->precision);
+    emit(w, preparer ? ") AS" : "AS");
     sql_type_append_duckdb(&w->sql, type);
+    emit(w, ")");
+    w->in->at = target.at;
     return OK;
 }
 
@@ -315,8 +359,11 @@ static void rewrite_typed_literal(rewriter *w) {
 
 static status rewrite_call(rewriter *w, error *err) {
     const token *function = w->in->at;
+    if (token_is_any(function, WORDS("cast", "try_cast")))
+        return rewrite_cast(w, err);
     const char *macro = macro_for_function(function->text);
-    if (macro) {
+    bool has_keywords = token_is(function, "substring") && find_in_group(function + 1, "from");
+    if (macro && !has_keywords) {
         use_macro(w, macro);
         emit(w, macro);
         w->in->at++;
@@ -326,14 +373,27 @@ static status rewrite_call(rewriter *w, error *err) {
     return rewrite_group(w, (scope){.function = function}, err);
 }
 
+// DuckDB lacks some of EXTRACT's fields, and numbers Sunday 0 where Athena has 7.
+static bool is_renamed_field(const token *t, const scope *s) {
+    return s->function == t - 2 && token_is(s->function, "extract") &&
+           token_is_any(t,
+                        WORDS("dow", "day_of_week", "day_of_month", "day_of_year", "year_of_week"));
+}
+
 static status rewrite_term(rewriter *w, const scope *s, error *err) {
     const token *t = w->in->at;
     if (t->span)
         return rewrite_group(w, (scope){0}, err);
     if (token_is_any(t, WORDS(";", "table", "describe", "into")))
         return reader_mismatch(w->in, "an expression or a clause of a query", err);
-    if (token_is(t, "as") && s->function && token_is_any(s->function, WORDS("cast", "try_cast")))
-        return rewrite_cast_type(w, err);
+    if (token_is(t, "at") && token_is(t + 1, "time") && token_is(t + 2, "zone"))
+        return fail(err, ST_UNSUPPORTED,
+                    "AT TIME ZONE is not supported, for values keep no zone: for the time on a "
+                    "zone's clocks, use timezone('ZONE', CAST(t AS timestamp with time zone))");
+    if (is_renamed_field(t, s)) {
+        emit(w, macro_for_function(w->in->at++->text));
+        return OK;
+    }
     if (t->kind == TOKEN_WORD && token_is(t + 1, "("))
         return rewrite_call(w, err);
     if (token_is(t, "/") || token_is(t, "%"))
@@ -355,6 +415,9 @@ static status rewrite_with(rewriter *w, scope *s, error *err) {
 
 // Athena lets rows of one column go without brackets.
 static status rewrite_values(rewriter *w, scope *s, error *err) {
+    // DuckDB would take it for an alias, and go on reading tables that are not looked at here.
+    if (s->clause == IN_FROM && !s->expects_table)
+        return reader_mismatch(w->in, "a name that is not reserved", err);
     enter_clause(w, s, IN_OTHER);
     while (!token_is(w->in->at, "(") && !token_is(w->in->at, "values")) {
         const token *end = w->in->at;
