@@ -25,7 +25,7 @@ typedef struct {
     const char *id;
     const char *region;
     const char *work_group;
-    const char *owner; // The ARN of the caller's user or role.
+    const char *owner; // The caller's aws:userid, which a later user of the name does not have.
     const char *token; // The caller's own name for the request; may be null.
     // In Athena's terms: Query, QueryExecutionContext, ExecutionParameters, and the folder for
     // the result, OutputLocation.

@@ -254,7 +254,7 @@ static query_job *job_new(query_service *q, const query_order *order) {
         .id = arena_copy_text(mem, uuid_random().text),
         .region = arena_copy_text(mem, order->region),
         .work_group = arena_copy_text(mem, order->work_group),
-        .owner = arena_copy_text(mem, order->caller->identity_arn),
+        .owner = arena_copy_text(mem, principal_id(order->caller, mem)),
         .token = arena_copy_text(mem, order->token),
         .request = doc_keep(mem, json_deep_copy(order->request)),
         .submitted_ms = clock_now_ms(&q->options.rt->clock),
@@ -362,9 +362,9 @@ status queries_open_result(query_service *q, const principal *caller,
     TRY(object_name_parse(execution->result_location, &mem, &name, err));
     if (!execution_has_managed_result(execution))
         TRY(check_file(q, caller, "s3:GetObject", name, &mem, err));
-    else if (!caller->is_root && !text_equal(caller->identity_arn, execution->owner))
-        return fail(err, ST_DENIED, "%s may not read the result of a query that %s ran",
-                    caller->arn, execution->owner);
+    else if (!caller->is_root && !text_equal(principal_id(caller, &mem), execution->owner))
+        return fail(err, ST_DENIED, "%s may not read the result of a query that another ran",
+                    caller->arn);
     TRY_IN(object_open(q->options.objects, name, out, err), err, "Could not find results");
     return OK;
 }

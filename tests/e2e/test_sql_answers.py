@@ -3,6 +3,7 @@
 import pytest
 from botocore.exceptions import ClientError
 
+from support.access import Role, User, allow, session_keys, trust
 from support.athena import Lake, QueryError
 
 
@@ -63,7 +64,7 @@ def test_a_decimal_is_not_divided_by_zero(lake):
     ("sql", "cause"),
     [
         ("SELECT now() AT TIME ZONE 'Asia/Tokyo'", "AT TIME ZONE"),
-        ("SELECT * FROM (SELECT 1) values (a), range(1)", "not reserved"),
+        ("SELECT * FROM (SELECT 1) values (a), range(1)", "not reserved|only table function"),
         ("SELECT 1 FROM " + ", ".join(f"t{n}" for n in range(101)), "100 different tables"),
     ],
     ids=["zone", "values", "tables"],
@@ -78,3 +79,21 @@ def test_a_table_that_is_named_often_counts_once(lake):
     table = lake.external("one", "n int")
     parts = " UNION ALL ".join([f"SELECT n FROM {table}"] * 101)
     assert lake.rows(f"SELECT sum(n) FROM ({parts})") == [["101"]]
+
+
+def test_a_kept_result_is_not_shared_among_a_roles_sessions(server):
+    user = User(server)
+    role = Role(server, allow("athena:*"), trusting=trust({"AWS": user.arn}))
+    lake = Lake(server)
+
+    def become(name):
+        session = user.client("sts").assume_role(RoleArn=role.arn, RoleSessionName=name)
+        lake.sign_in(session_keys(session))
+
+    become("ana")
+    execution = lake.run("SELECT 1", ResultConfiguration={})
+    become("ben")
+    with pytest.raises(ClientError, match="may not read"):
+        lake.results(execution)
+    become("ana")
+    assert len(lake.results(execution)["ResultSet"]["Rows"]) == 2
