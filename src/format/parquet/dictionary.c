@@ -6,6 +6,7 @@ enum {
     INDEX_MASK = (2 * DICTIONARY_MAX_ENTRIES) - 1,
     FIRST_SLOT_COUNT = 512,
     SPARSE_SLOT_COUNT = 1 << 15, // Up to here slots are cheap, and collisions are the cost to cut.
+    SPARSE_LEAF_COUNT = 16,      // But not for every leaf: a wide table's would crowd out its rows.
     STRETCH = 256,               // Values looked up together.
     SHORT_BYTES = 32,            // Up to here, no branch depends on a value's length.
     LONG_BYTES = 128, // From here, comparing with the last value costs much less than hashing.
@@ -100,10 +101,14 @@ static void place(dictionary *d, uint64_t hash, size_t index) {
     d->slots[at] = tag_of(hash) | (uint32_t)(index + 1);
 }
 
+static bool is_sparse(const dictionary *d) {
+    return d->slot_count < SPARSE_SLOT_COUNT && d->entries.leaf->first_leaf < SPARSE_LEAF_COUNT;
+}
+
 static void grow(dictionary *d) {
-    size_t factor = d->slot_count < SPARSE_SLOT_COUNT ? 4 : 2;
+    size_t factor = is_sparse(d) ? 4 : 2;
     d->slot_count = MAX(d->slot_count * factor, FIRST_SLOT_COUNT);
-    d->grow_at = d->slot_count / (d->slot_count < SPARSE_SLOT_COUNT ? 16 : 3);
+    d->grow_at = d->slot_count / (is_sparse(d) ? 16 : 3);
     memory_free(d->slots);
     d->slots = NEW_ARRAY(uint32_t, d->slot_count);
     size_t width = d->entries.width;
