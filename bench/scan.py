@@ -8,7 +8,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from common import WORKLOADS, duck, print_table, race, workload_path
+from common import WORKLOADS, Cost, duck, print_table, race, workload_path
 from common.figures import Figure
 from common.load import deliver, download, maintain, open_table
 from support.server import Server
@@ -34,9 +34,14 @@ def compacted(server: Server, workload: str, folder: Path) -> Path:
     return download(pipeline, folder / workload)
 
 
-def scan(query: str, files: Path) -> None:
+def race_scans(query: str, *tables: Path) -> list[Cost]:
     with duck.connect() as database:
-        database.execute(query, [str(files)]).fetchall()
+        database.execute("SET enable_external_file_cache = false")
+
+        def scan(files: Path) -> None:
+            database.execute(query, [str(files)]).fetchall()
+
+        return race(*(partial(scan, files) for files in tables))
 
 
 def compare(server: Server, workload: str, folder: Path) -> list[tuple[float, float]]:
@@ -44,7 +49,7 @@ def compare(server: Server, workload: str, folder: Path) -> list[tuple[float, fl
     ours, theirs = compacted(server, workload, folder), folder / f"{workload}.parquet"
     duck.convert(workload, workload_path(workload), theirs)
     duck.check_same_rows(ours, theirs)
-    races = [race(partial(scan, q, ours), partial(scan, q, theirs)) for q in SCANS.values()]
+    races = [race_scans(query, ours, theirs) for query in SCANS.values()]
     return [(1000 * one.cpu_seconds, 1000 * other.cpu_seconds) for one, other in races]
 
 

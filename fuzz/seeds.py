@@ -357,6 +357,33 @@ def policy():
                 yield bytes([kind]) + document + b"\0" + fact
 
 
+def sql():
+    statements = [
+        "SELECT a, count(*) FROM \"s3tablescatalog/lake\".web.t WHERE b = ? GROUP BY 1\0'it''s'",
+        "WITH x AS (SELECT ARRAY[1, 2][1] a, MAP(ARRAY['k'], ARRAY[1.5e0])) SELECT * FROM x;",
+        "SELECT CAST(ROW(1, 'a') AS ROW(i int, s varchar(3))), TRY_CAST(a AS decimal(9, 2)) FROM t",
+        "SELECT date_format(at, '%Y-%m-%d'), format_datetime(at, 'yyyy''T''HH') FROM t -- note",
+        "SELECT date_add('day', 1, at), at AT TIME ZONE 'UTC' - INTERVAL '1' HOUR FROM t /* x */",
+        "SELECT transform(l, x -> x + 1), json_extract_scalar(j, '$.a'), X'00', 7 / 2 FROM t",
+        "SELECT * FROM t CROSS JOIN UNNEST(l) WITH ORDINALITY u(v, n) OFFSET 1 LIMIT 2",
+        "SELECT * FROM t FOR TIMESTAMP AS OF TIMESTAMP '2026-09-02 04:15:00 UTC'",
+        'SELECT * FROM "t$snapshots" s JOIN t FOR VERSION AS OF 5 ON true',
+        "INSERT INTO t (a) VALUES (1), ('two\nlines')",
+        "UPDATE t SET a = CASE WHEN b THEN 1 END WHERE a IN (SELECT a FROM u)",
+        "DELETE FROM web.t WHERE a IS DISTINCT FROM 1",
+        "MERGE INTO t USING u ON t.a = u.a WHEN MATCHED THEN DELETE",
+        "CREATE TABLE t WITH (partitioning = ARRAY['bucket(a, 4)']) AS SELECT 1 a WITH NO DATA",
+        "CREATE TABLE `t` (a int COMMENT 'c', s struct<m: map<string, array<date>>>)"
+        " PARTITIONED BY (bucket(4, a)) TBLPROPERTIES ('table_type' = 'iceberg')",
+        "CREATE EXTERNAL TABLE IF NOT EXISTS t (a string) ROW FORMAT SERDE 'x' LOCATION 's3://b/'",
+        "ALTER TABLE t ADD COLUMNS (c timestamp)",
+        "DROP DATABASE IF EXISTS web CASCADE",
+        "SHOW TABLES IN web 't*'",
+        "DESCRIBE t",
+    ]
+    return [statement.encode() for statement in statements]
+
+
 def cbor():
     yield to_cbor({"Records": [{"Data": b"abc", "PartitionKey": "café"}]})
     # Indefinite lengths, a time, floats of each width, a negative number and the simple values.

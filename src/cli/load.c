@@ -132,8 +132,11 @@ static void note_failure(load *l, status outcome, const error *err) {
 
 static void run_connection(void *argument) {
     load *l = argument;
-    int64_t due_ns;
-    for (const load_put *put; (put = take_put(l, &due_ns)) && wait_until(l, due_ns);) {
+    for (;;) {
+        int64_t due_ns;
+        const load_put *put = take_put(l, &due_ns);
+        if (!put || !wait_until(l, due_ns))
+            break;
         error err;
         int64_t refused_count;
         status sent = send_put(l->to, put, &refused_count, &err);
