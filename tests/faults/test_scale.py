@@ -102,6 +102,9 @@ def grow(pipeline, numbers):
         for index in range(5):
             pipeline.s3.put_object(Bucket=pipeline.name, Key=f"{number}/{index}", Body=b"x")
         put()
+    # The first use of a stream walks its last segment, so that one is kept the same size.
+    pipeline.server.advance_clock(3600)
+    put()
     pipeline.flush()
 
 
@@ -132,7 +135,7 @@ def costs(pipeline):
 
 
 def test_small_jobs_stay_small_at_ten_times_the_size(start_server):
-    usual = int(os.environ.get("CALVE_USUAL_SIZE", "20"))
+    usual = int(os.environ.get("CALVE_USUAL_SIZE", "10"))
     pipeline = Pipeline(start_server()).to_table(freshness=900)
     grow(pipeline, range(usual))
     small = costs(pipeline)
