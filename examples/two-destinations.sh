@@ -131,6 +131,34 @@ print_sum to-table "$to_table" DeliveryToIceberg.BytesIn
 print_sum to-bucket "$to_bucket" DeliveryToS3.BytesIn
 print_sum to-bucket "$to_bucket" DeliveryToS3.BytesOut
 
+echo "== Athena, on the table and then on the bucket"
+# run_query LABEL SQL: with a label, prints the rows and the bytes that were scanned for them.
+run_query() {
+    local label=$1 id state=QUEUED scanned reason
+    id=$(aws athena start-query-execution --query-string "$2" --query QueryExecutionId \
+        --result-configuration OutputLocation=s3://example-data/results/)
+    while [[ $state == QUEUED || $state == RUNNING ]]; do
+        read -r state scanned reason < <(aws athena get-query-execution --query-execution-id "$id" \
+            --query 'QueryExecution.[Status.State, Statistics.DataScannedInBytes, Status.StateChangeReason]')
+    done
+    if [ "$state" != SUCCEEDED ]; then
+        echo "$reason" >&2
+        return 1
+    fi
+    [ -n "$label" ] || return 0
+    echo "$label: $(aws athena get-query-results --query-execution-id "$id" \
+        --query "ResultSet.Rows[1:].Data[].not_null(VarCharValue, 'NULL')" | tr '\t' ' ')"
+    echo "$label scanned: $scanned"
+}
+events='"s3tablescatalog/example-tables"."app"."events"'
+run_query "Table count" "SELECT count(*) FROM $events"
+run_query "Table actions" "SELECT action, count(*) FROM $events GROUP BY 1 ORDER BY 1"
+run_query "" "CREATE DATABASE example"
+run_query "" "CREATE EXTERNAL TABLE IF NOT EXISTS example.events
+    (event_time string, user_id string, action string, latency_ms bigint)
+    ROW FORMAT SERDE 'org.openx.data.jsonserde.JsonSerDe' LOCATION 's3://example-data/data/'"
+run_query "Bucket actions" "SELECT action, count(*) FROM example.events GROUP BY 1 ORDER BY 1"
+
 echo "== Cleaning up"
 aws kinesis delete-channel --channel-arn "$to_table"
 aws kinesis delete-channel --channel-arn "$to_bucket"
@@ -142,5 +170,7 @@ aws s3 rm --recursive --quiet s3://example-data
 aws s3api delete-bucket --bucket example-data
 aws glue delete-schema --schema-id "SchemaArn=$schema" >/dev/null
 aws glue delete-registry --registry-id RegistryName=example >/dev/null
+aws glue delete-table --database-name example --name events
+aws glue delete-database --name example
 aws iam delete-role-policy --role-name example-delivery --policy-name deliver
 aws iam delete-role --role-name example-delivery

@@ -36,3 +36,8 @@ add_executable(calve_late_position $<TARGET_OBJECTS:calve> faults/programs/late_
 target_link_libraries(calve_late_position PRIVATE $<TARGET_PROPERTY:calve,LINK_LIBRARIES>)
 target_link_options(calve_late_position PRIVATE -Wl,--wrap=table_commit)
 add_dependencies(calve_late_position calve)
+
+# Runs in the query sandbox, which leaves a sanitizer nothing to work with.
+add_executable(sandbox_probe e2e/programs/sandbox_probe.c)
+target_compile_options(sandbox_probe PRIVATE -fno-sanitize=all)
+target_link_options(sandbox_probe PRIVATE -fno-sanitize=all)

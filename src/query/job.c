@@ -1,6 +1,7 @@
 #include "query/job.h"
 
 #include "base/utf8.h"
+#include "query/definitions.h"
 #include "query/run.h"
 
 #include <inttypes.h>
@@ -45,7 +46,20 @@ static status run_statement(query_run *run, error *err) {
                                                       : run_definition(run, err);
 }
 
+// On AWS, Athena sees table buckets only once their catalog has been made in Glue.
+static status check_integration(query_job *job, const sql_statement *statement, error *err) {
+    bool uses_bucket = statement->target.bucket != NULL;
+    VEC_EACH (source, &statement->sources)
+        uses_bucket |= source->name.bucket != NULL;
+    if (!uses_bucket || !job->options->profile->strict_aws)
+        return OK;
+    definition_key key = {DEFINES_CATALOG, job->record.region, S3_TABLES_CATALOG};
+    definition found;
+    return definition_get(job->options->meta, key, &job->mem, &found, err);
+}
+
 status job_run(query_job *job, const sql_statement *statement, http_client *http, error *err) {
+    TRY(check_integration(job, statement, err));
     const query_options *options = job->options;
     query_session *session = &job->session;
     session->gateway->admit(session->gateway, &job->caller, &job->keys);
@@ -99,6 +113,7 @@ static const struct {
     {ST_INVALID, "Out of Memory", "EXCEEDED_MEMORY_LIMIT", 1000},
     {ST_INVALID, "Not implemented", "NOT_SUPPORTED", 1200},
     {ST_INVALID, "HTTP 403", "PERMISSION_DENIED", 1500},
+    {ST_INVALID, "HTTP code 403", "PERMISSION_DENIED", 1500},
     {ST_NOT_FOUND, NULL, "TABLE_NOT_FOUND", 1301},
     {ST_DENIED, NULL, "PERMISSION_DENIED", 1500},
     {ST_UNSUPPORTED, NULL, "NOT_SUPPORTED", 1200},

@@ -67,4 +67,24 @@ def test_two_destinations(start_server, tmp_path, monkeypatch):
     assert "not-a-number" in facts["Iceberg.MalformedFieldWithinRecord"]
     assert facts["DeliveryToIceberg.BytesIn"] == facts["DeliveryToS3.BytesIn"] != "0"
     assert facts["DeliveryToS3.BytesOut"] == facts["Bytes in the bucket"]
+    assert (facts["Table count"], facts["Table count scanned"]) == ("2000", "0")
+    assert (facts["Table actions"], facts["Bucket actions"]) == ("view 2000", "view 2001 NULL 1")
+    assert facts["Bucket actions scanned"] == facts["Bytes in the bucket"]
+    assert 0 < int(facts["Table actions scanned"]) < int(facts["Bucket actions scanned"]) / 4
+    eventually(lambda: object_files(server) == [])
+
+
+def test_table_upkeep(start_server):
+    server = start_server()
+    output = run("examples/table_upkeep.py", server.env() | {"CALVE": str(CALVE)})
+    assert "It exists already\nCatalog: s3tablescatalog\n" in output
+    facts = dict(re.findall(r"^([\w ]+): (.*)$", output, re.MULTILINE))
+    assert facts["Before"] == "rows 10, files 10, snapshots 10"
+    assert facts["icebergCompaction"].startswith("{'targetFileSizeMB': 256")
+    assert "'maxSnapshotAgeHours': 240" in facts["icebergSnapshotManagement"]
+    assert "'nonCurrentDays': 8" in facts["icebergUnreferencedFileRemoval"]
+    assert facts["After"] == "rows 10, files 1, snapshots 11"
+    assert re.match(r"Failed: .*history\.expire\.max-snapshot-age-ms", facts["With it"])
+    assert facts["Without it"] == "Successful"
+    assert "Too early" in facts
     eventually(lambda: object_files(server) == [])

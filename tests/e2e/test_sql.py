@@ -187,7 +187,7 @@ def test_databases_tables_and_properties(lake):
         " AS SELECT 1 n WITH NO DATA"
     )
     with pytest.raises(QueryError, match="boom"):
-        lake.run("CREATE TABLE scratch.bad AS SELECT error('boom') || 'x' AS n")
+        lake.run("CREATE TABLE scratch.bad AS SELECT CAST('boom' AS int) AS n")
     assert lake.rows("SHOW DATABASES LIKE 's*'") == [["scratch"]]
     assert lake.rows("SHOW TABLES IN scratch") == [["one"], ["two"]]
     assert lake.rows("SHOW COLUMNS FROM one IN scratch") == [["n"]]

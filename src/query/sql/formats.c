@@ -85,6 +85,33 @@ static void append_files(buffer *out, const text_vec *files) {
     buffer_append_text(out, "], hive_partitioning = false");
 }
 
+static const char *compression_of(const char *location) {
+    if (text_ends_with(location, ".gz") || text_ends_with(location, ".gzip"))
+        return "gzip";
+    bool is_zstd = text_ends_with(location, ".zst") || text_ends_with(location, ".zstd");
+    return is_zstd ? "zstd" : "uncompressed";
+}
+
+// DuckDB's own guess at the compression stops at a question mark in the key.
+static void append_json_lines(buffer *out, const file_format *format, const text_vec *files) {
+    const char *joint = " FROM (";
+    for (const char *const *codec = WORDS("uncompressed", "gzip", "zstd"); *codec; codec++) {
+        SCOPED(vec_release) text_vec alike = {0};
+        VEC_EACH (location, files) {
+            if (text_equal(compression_of(*location), *codec))
+                VEC_PUSH(&alike, *location);
+        }
+        if (alike.len == 0)
+            continue;
+        buffer_format(out, "%sFROM read_ndjson_objects(", joint);
+        append_files(out, &alike);
+        buffer_format(out, ", compression = '%s', ignore_errors = %s)", *codec,
+                      format->ignores_malformed ? "true" : "false");
+        joint = " UNION ALL ";
+    }
+    buffer_append_text(out, ") AS lines(line)");
+}
+
 typedef enum { FROM_NOTHING, FROM_COLUMNS, FROM_JSON } column_origin;
 
 static void append_select_list(buffer *out, const file_format *format,
@@ -121,9 +148,6 @@ void file_format_append_query(buffer *out, const file_format *format, const sql_
         buffer_append_text(out, ", union_by_name = true))");
     } else {
         append_select_list(out, format, columns, FROM_JSON);
-        buffer_append_text(out, " FROM read_ndjson_objects(");
-        append_files(out, files);
-        buffer_format(out, ", ignore_errors = %s) AS lines(line)",
-                      format->ignores_malformed ? "true" : "false");
+        append_json_lines(out, format, files);
     }
 }

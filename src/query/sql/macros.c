@@ -44,10 +44,10 @@ static const macro macros[] = {
     {PREFIX "date_add", "(unit, n, t) AS cast_to_type(t + " UNIT_COUNT("unit", "n") ", t)"},
     {PREFIX "date_diff", "(unit, a, b) AS date_sub(unit, a, b)"},
     {PREFIX "date_trunc", "(unit, t) AS cast_to_type(date_trunc(unit, t), t)"},
-    {PREFIX "date_format", "(t, f) AS strftime(t, calve_mysql_format(f))"},
-    {PREFIX "date_parse", "(s, f) AS strptime(s, calve_mysql_format(f))"},
-    {PREFIX "format_datetime", "(t, f) AS strftime(t, calve_joda_format(f))"},
-    {PREFIX "parse_datetime", "(s, f) AS strptime(s, calve_joda_format(f))::TIMESTAMPTZ"},
+    {PREFIX "parse_datetime", "(s, f) AS strptime(s, f)::TIMESTAMPTZ"},
+    {"strptime", .function = "date_parse"},
+    {"strftime", .function = "date_format"},
+    {"strftime", .function = "format_datetime"},
     {PREFIX "from_unixtime", "(seconds) AS to_timestamp(seconds)::TIMESTAMP"},
     {PREFIX "to_unixtime", "(t) AS epoch(t)"},
     {PREFIX "from_iso8601_timestamp", "(s) AS s::TIMESTAMPTZ"},
@@ -165,16 +165,6 @@ static const char *const helpers[] = {
     " WHEN 'week' THEN to_weeks(n::INTEGER) WHEN 'month' THEN to_months(n::INTEGER)"
     " WHEN 'quarter' THEN to_months(3 * n::INTEGER) WHEN 'year' THEN to_years(n::INTEGER)"
     " ELSE error(unit || ' is not a unit of time') END",
-    "calve_respell(f, piece, spellings) AS list_reduce(list_transform(regexp_extract_all(f, piece),"
-    " lambda p: coalesce(spellings[p], if(p LIKE '''%', trim(p, ''''), p))), lambda a, b: a || b)",
-    "calve_mysql_format(f) AS calve_respell(f, '%.|[^%]+', MAP {'%i': '%M', '%s': '%S', '%M': '%B',"
-    " '%W': '%A', '%c': '%-m', '%e': '%-d', '%k': '%-H', '%l': '%-I', '%h': '%I', '%v': '%V',"
-    " '%x': '%G', '%T': '%H:%M:%S', '%r': '%I:%M:%S %p'})",
-    "calve_joda_format(f) AS calve_respell(f, '''[^'']*''|y+|Y+|M+|d+|H+|h+|m+|s+|S+|E+|Z+|.',"
-    " MAP {'yyyy': '%Y', 'YYYY': '%Y', 'yy': '%y', 'MMMM': '%B', 'MMM': '%b', 'MM': '%m',"
-    " 'M': '%-m', 'dd': '%d', 'd': '%-d', 'HH': '%H', 'H': '%-H', 'hh': '%I', 'h': '%-I',"
-    " 'mm': '%M', 'm': '%-M', 'ss': '%S', 's': '%-S', 'SSS': '%g', 'SSSSSS': '%f', 'EEEE': '%A',"
-    " 'EEE': '%a', 'E': '%a', 'a': '%p', 'Z': '%z', 'ZZ': '%z', '%': '%%'})",
 };
 
 enum { CONCAT_MAX_ARGUMENTS = 32 };

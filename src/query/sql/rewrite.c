@@ -2,6 +2,7 @@
 // walks the tokens, knowing which clause it is in, and changes only what differs.
 #include "query/sql/macros.h"
 #include "query/sql/parser.h"
+#include "query/sql/time_patterns.h"
 
 enum { MAX_SOURCES = 100 }; // The server holds the metadata of each while the query runs.
 
@@ -193,7 +194,10 @@ static status rewrite_table(rewriter *w, const scope *s, error *err) {
         emit(w, source.view);
         if (token_is(w->in->at, "for"))
             return fail(err, ST_UNSUPPORTED, "only an Iceberg table's rows can be read AS OF");
-        return rewrite_alias(w, s, source.name.table, err);
+        const char *name = source.name.table;
+        if (source.metadata)
+            name = arena_format(w->in->mem, "%s$%s", name, source.metadata);
+        return rewrite_alias(w, s, name, err);
     }
     sql_append_table(&w->sql, &source.name);
     emit(w, "");
@@ -281,7 +285,8 @@ static void enter_clause(rewriter *w, scope *s, clause next) {
 }
 
 static bool starts_from(const token *t, const scope *s) {
-    if (!token_is(t, "from") || token_is(t - 1, "distinct"))
+    bool is_comparison = token_is(t - 1, "distinct") && token_is_any(t - 2, WORDS("is", "not"));
+    if (!token_is(t, "from") || is_comparison)
         return false;
     bool is_argument = s->function && s->clause == IN_OTHER &&
                        token_is_any(s->function, WORDS("extract", "substring", "trim"));
@@ -357,6 +362,21 @@ static void rewrite_typed_literal(rewriter *w) {
     }
 }
 
+static status rewrite_time_arguments(rewriter *w, const token *function, error *err) {
+    const token *pattern = w->in->at + w->in->at->span - 1;
+    if (pattern->kind != TOKEN_STRING || !token_is(pattern - 1, ","))
+        return fail(err, ST_UNSUPPORTED, "the pattern for %s must be a string literal",
+                    function->text);
+    SCOPED(buffer_release) buffer respelled = {0};
+    TRY(time_pattern_respell(function, pattern->text, &respelled, err));
+    copy_token(w);
+    TRY(rewrite_scope(w, (scope){.end = pattern}, err));
+    sql_append_string(&w->sql, buffer_text(&respelled));
+    w->in->at++;
+    copy_token(w);
+    return OK;
+}
+
 static status rewrite_call(rewriter *w, error *err) {
     const token *function = w->in->at;
     if (token_is_any(function, WORDS("cast", "try_cast")))
@@ -370,6 +390,8 @@ static status rewrite_call(rewriter *w, error *err) {
     } else {
         copy_token(w);
     }
+    if (takes_time_pattern(function))
+        return rewrite_time_arguments(w, function, err);
     return rewrite_group(w, (scope){.function = function}, err);
 }
 
@@ -438,17 +460,19 @@ static status rewrite_step(rewriter *w, scope *s, error *err) {
     const token *t = w->in->at;
     bool is_comma = token_is(t, ",");
     bool is_merge_source = token_is(t, "using") && s->clause == IN_OTHER;
-    if (token_is(t - 1, ".") && token_is_name(t))
-        copy_token(w);
+    bool awaits_query = s->expects_table || s->clause == IN_OTHER || s->clause == IN_WITH;
+    bool is_label = token_is(t - 1, ".") || (token_is(t - 1, "as") && s->clause == IN_SELECT_LIST);
+    if (is_label && token_is_name(t))
+        emit_name(w, w->in->at++->text); // Even a keyword is only a name here.
     else if (token_is(t, "with") && (token_is(t + 1, "recursive") || common_table_body(t + 1)))
         return rewrite_with(w, s, err);
     else if (token_is(t, "select") || (is_comma && s->clause == IN_SELECT_LIST))
         enter_clause(w, s, IN_SELECT_LIST);
-    else if (token_is(t, "values"))
+    else if (token_is(t, "values") && awaits_query)
         return rewrite_values(w, s, err);
     else if (s->expects_table)
         return rewrite_relation(w, s, err);
-    else if (token_is_any(t, ends_from) && !token_is(t - 1, "within") && !token_is(t - 1, "as"))
+    else if (token_is_any(t, ends_from) && !token_is(t - 1, "within"))
         enter_clause(w, s, IN_OTHER);
     else if (token_is(t, "when") && token_is_any(t + 1, WORDS("matched", "not")) &&
              s->clause == IN_FROM && w->p->out->verb == SQL_MERGE)
