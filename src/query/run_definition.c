@@ -93,6 +93,7 @@ status run_create_table(query_run *run, const sql_column_vec *columns, error *er
     TRY(add_partitions(run, fields, doc_get(doc_get(request, "partition-spec"), "fields"), err));
     TRY(translate_properties(run, doc_get(request, "properties"), err));
     doc_set_text(doc_get(request, "properties"), "comment", run->statement->comment);
+    doc_set_bool(request, "stage-create", false);
     name.table = NULL;
     return call_catalog(run, "POST", name, "/tables", json_incref(request), NULL, err);
 }
