@@ -174,6 +174,8 @@ static status prepare_source(query_run *run, const sql_source *source, error *er
     return OK;
 }
 
+// DuckDB must delete nothing: a commit that seems to have failed may have happened. Maintenance
+// removes the files that nothing refers to.
 static void attach_bucket(query_run *run, map *attached, const char *bucket) {
     if (!bucket || !set_add(attached, slice_text(bucket)))
         return;
@@ -181,7 +183,8 @@ static void attach_bucket(query_run *run, map *attached, const char *bucket) {
                   "ATTACH '%s' AS \"" S3_TABLES_CATALOG
                   "/%s\" (TYPE iceberg, ENDPOINT '%s/iceberg',"
                   " AUTHORIZATION_TYPE 'sigv4', SIGV4_SERVICE 's3tables', SIGV4_REGION '%s',"
-                  " ACCESS_DELEGATION_MODE 'none');\n",
+                  " ACCESS_DELEGATION_MODE 'none', REMOVE_FILES_ON_DELETE false,"
+                  " DISABLE_MULTI_TABLE_COMMIT true);\n",
                   run_bucket_arn(run, bucket), bucket, run->endpoint, run->region);
 }
 

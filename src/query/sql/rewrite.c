@@ -437,9 +437,6 @@ static status rewrite_with(rewriter *w, scope *s, error *err) {
 
 // Athena lets rows of one column go without brackets.
 static status rewrite_values(rewriter *w, scope *s, error *err) {
-    // DuckDB would take it for an alias, and go on reading tables that are not looked at here.
-    if (s->clause == IN_FROM && !s->expects_table)
-        return reader_mismatch(w->in, "a name that is not reserved", err);
     enter_clause(w, s, IN_OTHER);
     while (!token_is(w->in->at, "(") && !token_is(w->in->at, "values")) {
         const token *end = w->in->at;
