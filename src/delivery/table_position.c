@@ -15,7 +15,7 @@ typedef struct {
     position at;
 } trace;
 
-static bool is_position_property(const char *key) {
+bool is_position_property(const char *key) {
     return text_starts_with(key, PROPERTY_PREFIX) &&
            text_ends_with(key + strlen(PROPERTY_PREFIX), PROPERTY_SUFFIX);
 }

@@ -7,6 +7,7 @@
 
 // The key in the table's properties and in snapshots' summaries.
 const char *position_property(const char *channel_id, arena *mem);
+bool is_position_property(const char *key);
 
 // Where the last channel from this source left the table, which must have been deleted since.
 // `m` is null if there is no table. ST_INVALID if there is no such place: of kind "NothingToResume"

@@ -1,5 +1,6 @@
 // The channels that feed a table, and rolling the table back without leaving them out of step.
-#include "delivery/position.h"
+#include "delivery/table_position.h"
+#include "format/json/infer.h"
 #include "maintenance/internal.h"
 #include "maintenance/retention.h"
 #include "stream/holds.h"
@@ -14,7 +15,7 @@
 enum { MAX_ATTEMPTS = 20 };
 
 static const char *property_of(const channel *c, arena *mem) {
-    return arena_format(mem, "calve.channel.%s.position", c->id);
+    return position_property(c->id, mem);
 }
 
 status feeds_find(maintenance_service *service, const table_metadata *m, arena *mem,
@@ -102,18 +103,94 @@ static status find_place(const maintenance_dependencies *uses, job *j, const cha
     return check_retained(uses, c, then.place, err);
 }
 
-static status move_main(job *j, int64_t snapshot_id, error *err) {
+static bool is_of_feed(const char *property, const channel_vec *feeds, arena *mem) {
+    VEC_EACH (c, feeds)
+        if (text_equal(property, property_of(c, mem)))
+            return true;
+    return false;
+}
+
+// A channel goes back no further than its own start, even one that resumed where another ended.
+static status check_feeds_cover(const table_metadata *m, const channel_vec *feeds,
+                                const snapshot *target, error *err) {
+    SCOPED(arena_release) arena mem = {0};
+    table_metadata then = *m;
+    then.current_snapshot = target;
+    const char *key;
+    json_t *value;
+    json_object_foreach ((json_t *)m->properties, key, value) {
+        if (!is_position_property(key) || is_of_feed(key, feeds, &mem))
+            continue;
+        position last;
+        TRY(position_decode(json_string_value(value), &mem, &last, err));
+        if (main_holds_mark(m, key, last.after_sequence) &&
+            !main_holds_mark(&then, key, last.after_sequence))
+            return fail(err, ST_INVALID,
+                        "A channel that is not here any more delivered records after that "
+                        "snapshot, and they cannot be delivered again. Choose a later snapshot, "
+                        "or --discard.");
+    }
+    return OK;
+}
+
+// Widening gives a column a new id, so the files of one side read as nulls on the other.
+static bool is_across_widening(const schema *a, const schema *b) {
+    for (size_t i = 0; i < a->leaf_count; i++) {
+        const field *one = a->leaves[i];
+        const field *other = schema_find_path(b, one->path);
+        if (!other || schema_find_id(b, one->id))
+            continue;
+        if ((one->type.kind == TYPE_LONG && other->type.kind == TYPE_DOUBLE) ||
+            (one->type.kind == TYPE_DOUBLE && other->type.kind == TYPE_LONG))
+            return true;
+    }
+    return false;
+}
+
+// The current schema if it can read the snapshot, and otherwise the newest that can.
+static const schema *schema_for(const table_metadata *m, const snapshot *target) {
+    const schema *then = metadata_find_schema(m, target->schema_id);
+    if (!then || !is_across_widening(then, m->schema))
+        return m->schema;
+    const schema *newest = then;
+    VEC_EACH (other, &m->schemas)
+        if ((*other)->id > newest->id && !is_across_widening(then, *other))
+            newest = *other;
+    return newest;
+}
+
+static void add_schema_move(table_change change, const table_metadata *m, const schema *next,
+                            arena *mem) {
+    json_t *updates = (json_t *)change.updates;
+    doc_append((json_t *)change.requirements,
+               json_pack("{ss si}", "type", "assert-current-schema-id", "current-schema-id",
+                         m->schema->id));
+    if (next == m->schema)
+        return;
+    doc_append(updates,
+               json_pack("{ss si}", "action", "set-current-schema", "schema-id", next->id));
+    field_rules rules = {0};
+    inferred_fields_from_property(m->schema, metadata_property(m, INFERRED_FIELDS_PROPERTY), mem,
+                                  &rules);
+    if (rules.len > 0)
+        doc_append(updates, json_pack("{ss s{ss}}", "action", "set-properties", "updates",
+                                      INFERRED_FIELDS_PROPERTY,
+                                      inferred_fields_to_property(next, &rules, mem)));
+}
+
+static status move_main(job *j, const snapshot *target, error *err) {
     status result = OK;
     for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
         TRY(job_load(j, err));
         const snapshot_ref *before = metadata_find_ref(j->table.metadata, MAIN_BRANCH);
         snapshot_ref after = before ? *before : (snapshot_ref){.name = MAIN_BRANCH};
-        after.snapshot_id = snapshot_id;
+        after.snapshot_id = target->id;
         json_t *update;
         table_change change =
             change_on_head(j->table.metadata, "set-snapshot-ref", &j->mem, &update);
         doc_set_text(update, "ref-name", MAIN_BRANCH);
         json_object_update_new(update, snapshot_ref_to_json(&after));
+        add_schema_move(change, j->table.metadata, schema_for(j->table.metadata, target), &j->mem);
         result = client_commit(j->catalog, j->name, change, &j->mem, &j->table, err);
         if (result.code != ST_CONFLICT)
             break;
@@ -173,6 +250,8 @@ status roll_back(const table_visit *visit, job *j, const channel_vec *feeds, err
         return fail(err, ST_NOT_FOUND, "The table has no snapshot %" PRId64 ".",
                     request->snapshot_id);
     TRY(check_choice(request, feeds, err));
+    if (request->undone == UNDONE_REDELIVER)
+        TRY(check_feeds_cover(m, feeds, target, err));
     manifest_file_vec readable = {0};
     TRY(storage_list_manifests(&j->table, target, &j->mem, &readable, err));
     const json_t **places = ARENA_ARRAY(&j->mem, const json_t *, feeds->len);
@@ -182,7 +261,7 @@ status roll_back(const table_visit *visit, job *j, const channel_vec *feeds, err
     if (m->current_snapshot)
         doc_set_text(request->report, "previousSnapshotId",
                      arena_format(&j->mem, "%" PRId64, m->current_snapshot->id));
-    TRY(move_main(j, target->id, err));
+    TRY(move_main(j, target, err));
     TRY(bring_into_step(j, feeds, places, err));
     if (feeds->len)
         delivery_flush(uses->delivery, feeds, ignore_flush, NULL);

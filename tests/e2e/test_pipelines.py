@@ -96,6 +96,20 @@ def test_a_pipeline_that_is_made_again_goes_on_where_it_was(server, typed):
     assert typed.name not in str(resources(server))
 
 
+def test_redelivery_does_not_skip_what_an_earlier_channel_delivered(server, typed):
+    typed.put({"id": 1})
+    typed.put({"id": 2})
+    typed.run("pipeline", "delete")
+    typed.run("pipeline", "create")
+    typed.put({"id": 3})
+    first, second, _ = (snapshot.snapshot_id for snapshot in typed.table().snapshots())
+    command = ["rollback", f"lake.streams.{typed.name}", "--redeliver", "--to"]
+    assert "cannot be delivered again" in server.calve(*command, first, check=False).stderr
+    server.calve(*command, second)
+    typed.put({"id": 4})
+    assert typed.ids() == [1, 2, 3, 4]
+
+
 @pytest.mark.parametrize(
     ("flags", "message"),
     [

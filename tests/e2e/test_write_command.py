@@ -157,6 +157,23 @@ def test_a_table_that_others_write_is_widened_only_on_request(target):
     assert target.column("t") == [0.5, 2, 3]
 
 
+def test_a_rollback_across_a_widening_keeps_the_values(target):
+    def roll_back(snapshot):
+        target.lake.server.calve("rollback", target.name, "--to", snapshot.snapshot_id)
+
+    target.write([{"t": 1}])
+    target.write([{"t": 2, "town": "Oslo"}], "--create=update")
+    target.write([{"t": 2.5}], "--create=update")
+    first, second, *_, widened = target.load().snapshots()
+    roll_back(first)
+    assert target.rows() == [{"t": 1, "town": None}]
+    roll_back(widened)
+    assert target.column("t") == [1, 2, 2.5]
+    roll_back(second)
+    target.write([{"t": 0.5}], "--create=update")
+    assert target.column("t") == [0.5, 1, 2]
+
+
 def before_first_commit(action):
     pending = [action]
 
