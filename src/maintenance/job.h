@@ -42,9 +42,10 @@ struct job {
     table_name name;
     const char *location; // May be null. Tells the table from another that has taken its name.
     maintenance_settings settings;
-    bool is_thinned;  // Snapshots are kept as retention.h says, whatever the settings.
-    bool is_thorough; // Someone is waiting for the result: do all that can be done, now.
-    bool is_dry_run;  // Count, and change nothing.
+    bool is_thinned;           // Snapshots are kept as retention.h says, whatever the settings.
+    bool is_thorough;          // Someone is waiting for the result: do all that can be done, now.
+    bool is_dry_run;           // Count, and change nothing.
+    bool removes_unused_files; // Its own output, where a refused commit has surely failed.
     const _Atomic bool *is_cancelled; // May be null.
     job_pin *pin;
 

@@ -60,7 +60,7 @@ typedef struct transfer {
 
 static void transfer_release(transfer *t) {
     sorter_close(&t->sorter);
-    if (t->writer)
+    if (t->writer && t->rewriter->job->removes_unused_files)
         table_writer_abandon(t->writer);
     table_writer_close(&t->writer);
     vec_release(&t->kept_rows);
@@ -225,7 +225,7 @@ static void clear_pending(rewriter *r) {
 }
 
 // What cannot be deleted is left as an orphan.
-static void discard_pending(rewriter *r) {
+static void delete_output(rewriter *r) {
     VEC_EACH (f, &r->pending.added) {
         object_name name;
         error ignored;
@@ -233,7 +233,6 @@ static void discard_pending(rewriter *r) {
             failed(object_delete(r->job->table.objects, name, &ignored)))
             break;
     }
-    clear_pending(r);
 }
 
 static void count_pending(const rewriter *r) {
@@ -291,7 +290,9 @@ status rewriter_merge_manifests(rewriter *r, error *err) {
 }
 
 void rewriter_release(rewriter *r) {
-    discard_pending(r);
+    if (r->job->removes_unused_files)
+        delete_output(r);
+    clear_pending(r);
     reservation_release(&r->memory);
     r->job->pin->snapshot_id = 0;
     r->job->pin->started_ms = 0;

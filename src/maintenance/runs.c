@@ -40,6 +40,7 @@ static status local_job_open(local_job *local, const table_visit *visit, error *
         .name = {entry->namespace_name, entry->name},
         .is_thorough = visit->request != NULL,
         .is_dry_run = visit->request && visit->request->is_dry_run,
+        .removes_unused_files = true,
         .is_cancelled = &visit->service->is_stopping,
         .pin = visit->pin,
         .before_expiry = release_files,

@@ -23,6 +23,7 @@ from pyiceberg.types import (
 )
 
 from support.errors import refused
+from support.faulty_proxy import FaultyProxy, is_commit
 from support.iceberg_files import (
     commit_deletes,
     data_files,
@@ -214,6 +215,28 @@ def test_another_catalogs_table_is_compacted_and_keeps_its_files(tables):
     assert json.loads(done.stdout)["jobs"].keys() == {COMPACTION, SNAPSHOTS}
     assert row_counts(upkeep) == [3]
     assert before.keys() < upkeep.stored().keys()
+
+
+def test_a_remote_commit_that_only_seems_refused_keeps_its_files(tables):
+    upkeep = create(tables, SCHEMA)
+    for number in range(3):
+        upkeep.table.append(rows([number]))
+    faults = []
+
+    def refuse_what_took_effect(method, path):  # As when a gateway sends a commit twice.
+        if faults:
+            return "403" if "/tables/" in path else None
+        if is_commit(method, path):
+            faults.append("409 after")
+            return faults[0]
+        return None
+
+    with FaultyProxy(tables.server, refuse_what_took_effect) as proxy:
+        remote = ["--table-bucket-arn", tables.arn, "--endpoint", proxy.url]
+        tables.server.calve("maintain", ".".join(upkeep.table.name()), *remote, check=False)
+    assert faults
+    assert row_counts(upkeep) == [3]
+    assert upkeep.ids() == [0, 1, 2]
 
 
 def test_a_version_1_table_is_skipped_with_the_reason(tables):
