@@ -192,12 +192,28 @@ static status check_progress(void *context, const table_metadata *current, error
     return OK;
 }
 
+// With no load id only its snapshot tells that an unanswered commit took effect, and snapshots
+// expire.
+static status check_none_expired(void *context, const table_metadata *current, error *err) {
+    const loader *l = context;
+    int64_t known = l->table.metadata->last_sequence_number;
+    int64_t later_count = 0;
+    VEC_EACH (s, &current->snapshots)
+        later_count += s->sequence_number > known;
+    if (later_count < current->last_sequence_number - known)
+        return fail(err, ST_UNKNOWN_OUTCOME,
+                    "the last commit got no answer, and the snapshot that would tell has expired");
+    return OK;
+}
+
 static commit_request make_request(loader *l, arena *mem) {
     const json_t *given = l->report.commit_count == 0 ? l->options.properties : NULL;
     json_t *properties = doc_keep(mem, json_deep_copy(given) ?: json_object());
     json_object_del(properties, FORMAT_VERSION_PROPERTY);
     if (!l->progress_property)
-        return (commit_request){.properties = properties};
+        return (commit_request){.properties = properties,
+                                .precondition = l->is_in_doubt ? check_none_expired : NULL,
+                                .context = l};
     l->seen.after_sequence = l->table.metadata->last_sequence_number;
     l->seen.made_table = l->is_table_new;
     json_t *mark = doc_keep(mem, json_object());

@@ -78,6 +78,32 @@ def test_committing_again_after_a_lost_answer_doubles_nothing(server, example):
     assert readings(lake) == [(20, None), (20.5, True)]
 
 
+def test_a_lost_answer_whose_snapshot_has_expired_doubles_nothing(server, example):
+    lake = Warehouse(server)
+    faults = []
+
+    def expire_the_unanswered(method, path):
+        if is_commit(method, path) and not faults:
+            faults.append("drop after")
+        elif len(faults) == 1:
+            table = lake.pyiceberg().load_table("plant.readings")
+            unanswered = table.current_snapshot().snapshot_id
+            table.append(table.scan().to_arrow().slice(0, 0))
+            table.maintenance.expire_snapshots().by_id(unanswered).commit()
+            faults.append("403")
+        else:
+            return None
+        return faults[-1]
+
+    with FaultyProxy(server, expire_the_unanswered) as proxy:
+        env = os.environ | server.env() | {"AWS_ENDPOINT_URL": proxy.url}
+        command = [example, lake.arn, "plant.readings"]
+        done = subprocess.run(command, env=env, capture_output=True, text=True, check=False)
+    stored = lake.pyiceberg().load_table("plant.readings").scan().to_arrow()
+    assert stored["temp"].to_pylist() == [20]
+    assert "has expired" in done.stderr
+
+
 def test_a_failure_says_why(server, example):
     env = os.environ | server.env()
     done = subprocess.run([example, "lake", "a.b"], env=env, capture_output=True, check=False)
