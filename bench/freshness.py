@@ -21,7 +21,7 @@ from common.load import Load, deliver, maintain, open_table, put_load
 from support.channels import NAMESPACE, TABLE, Pipeline
 from support.server import Server
 
-SECONDS = int(os.environ.get("CALVE_BENCH_SECONDS", "20"))
+SECONDS = int(os.environ.get("CALVE_BENCH_SECONDS", "15"))
 WORKLOAD = "clicks"
 RECORDS_PER_PUT = 500
 POLL_SECONDS = 0.02

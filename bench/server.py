@@ -21,7 +21,7 @@ from common.load import deliver, download, open_table, process_cpu_seconds, put_
 from support.channels import NAMESPACE, Pipeline
 from support.server import Server
 
-ROUNDS = 3
+ROUNDS = 2
 JUDGED_WORKLOADS = ("clicks", "orders")
 MIB = 2**20
 

@@ -69,7 +69,7 @@ def measure(work: Callable[[], object]) -> Cost:
     return Cost(cpu_seconds_so_far() - cpu, time.perf_counter() - wall)
 
 
-def race(*contenders: Callable[[], object], rounds: int = 5) -> list[Cost]:
+def race(*contenders: Callable[[], object], rounds: int = 3) -> list[Cost]:
     """Each contender's best cost. They take turns, so that noise falls on all alike."""
     costs = [[measure(work) for work in contenders] for _ in range(rounds)]
     return [
