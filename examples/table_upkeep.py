@@ -26,7 +26,7 @@ athena, glue, s3, tables = map(session.client, ("athena", "glue", "s3", "s3table
 account = session.client("sts").get_caller_identity()["Account"]
 
 
-def query(sql):
+def query(sql: str) -> list[str]:
     """Runs a statement, and returns the last row of its result, if it has one."""
     started = athena.start_query_execution(
         QueryString=sql,
@@ -44,7 +44,7 @@ def query(sql):
         time.sleep(0.05)
 
 
-def print_contents(when):
+def print_contents(when: str) -> None:
     rows, files, snapshots = query(
         'SELECT count(*), (SELECT count(*) FROM "sales$files"),'
         ' (SELECT count(*) FROM "sales$snapshots") FROM sales'
@@ -52,11 +52,12 @@ def print_contents(when):
     print(f"{when}: rows {rows}, files {files}, snapshots {snapshots}")
 
 
-def maintain():
+def maintain() -> dict[str, str]:
     """Runs the jobs now, and returns the status of snapshot management."""
     command = [os.environ.get("CALVE", "calve"), "maintain", f"{BUCKET}.shop.sales"]
     subprocess.run([*command, "--region", REGION], capture_output=True, check=False)
-    return tables.get_table_maintenance_job_status(**table)["status"]["icebergSnapshotManagement"]
+    jobs = tables.get_table_maintenance_job_status(**table)["status"]
+    return dict(jobs["icebergSnapshotManagement"])
 
 
 print("== The catalog through which Athena sees table buckets")
