@@ -88,7 +88,8 @@ put=(aws kinesis)
 now=$(date -u +%Y-%m-%dT%H:%M:%SZ)
 for first in 0 500 1000 1500; do
     for ((n = first; n < first + 500; n++)); do
-        event='{"event_time":"'$now'","user_id":"u'$n'","action":"view","latency_ms":'$n'}'
+        printf -v user '%04x' "$RANDOM"{,,,,,,,}{,,,} # Real events do not compress to nothing.
+        event='{"event_time":"'$now'","user_id":"'$user'","action":"view","latency_ms":'$n'}'
         printf '{"PartitionKey": "u%d", "Data": "%s"}\n' "$n" "${event//\"/\\\"}"
     done | paste -sd, | sed 's/.*/[&]/' >"$work/records.json"
     failed=$("${put[@]}" put-records --stream-name events --records "file://$work/records.json" \
