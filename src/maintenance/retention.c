@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "maintenance/job.h"
+#include "table/load_progress.h"
 
 // By then the hour before has had its last compaction. An earlier snapshot would keep that hour's
 // rows on the disk a second time.
@@ -119,6 +120,10 @@ static status remove_snapshots(job *j, const map *doomed, error *err) {
         if (!is_kept[i] && set_has(doomed, slice_of(&id, sizeof id)))
             doc_append(ids, json_integer(id));
     }
+    json_t *sealed = load_progress_seal_undone(m, &j->mem);
+    if (json_object_size(sealed))
+        doc_append((json_t *)change.updates,
+                   json_pack("{ss sO}", "action", "set-properties", "updates", sealed));
     if (json_array_size(ids) && !j->is_dry_run)
         TRY(client_commit(j->catalog, j->name, change, &j->mem, &j->table, err));
     j->did[DID_SNAPSHOTS_EXPIRED] = (int64_t)json_array_size(ids);

@@ -2,6 +2,9 @@
 
 #include "table/mark.h"
 
+#define PROPERTY_PREFIX "calve.load."
+#define UNDONE_SEQUENCE INT64_MAX // No snapshot is after it, so main never holds the mark.
+
 enum { PROGRESS_VERSION = 1, MAX_ID_LENGTH = 128 };
 
 status load_property_name(const char *load_id, arena *mem, const char **out, error *err) {
@@ -11,7 +14,7 @@ status load_property_name(const char *load_id, arena *mem, const char **out, err
     if (!is_good)
         return fail(err, ST_INVALID, "a load's id has 1 to %d letters, digits and _.:/-",
                     MAX_ID_LENGTH);
-    *out = arena_format(mem, "calve.load.%s", load_id);
+    *out = arena_format(mem, PROPERTY_PREFIX "%s", load_id);
     return OK;
 }
 
@@ -48,4 +51,21 @@ const char *load_progress_text(const load_progress *progress, arena *mem) {
     doc_set_int(stored, "afterSequence", progress->after_sequence);
     doc_set_bool(stored, "madeTable", progress->made_table);
     return doc_dump(mem, stored);
+}
+
+json_t *load_progress_seal_undone(const table_metadata *m, arena *mem) {
+    json_t *sealed = doc_keep(mem, json_object());
+    const char *property;
+    json_t *value;
+    json_object_foreach ((json_t *)m->properties, property, value) {
+        load_progress progress;
+        error undone;
+        if (!text_starts_with(property, PROPERTY_PREFIX) ||
+            load_progress_read(m, property, &progress, &undone).code != ST_CONFLICT ||
+            progress.after_sequence == UNDONE_SEQUENCE)
+            continue;
+        progress.after_sequence = UNDONE_SEQUENCE;
+        doc_set_text(sealed, property, load_progress_text(&progress, mem));
+    }
+    return sealed;
 }

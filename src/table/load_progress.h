@@ -20,3 +20,7 @@ MUST_USE status load_property_name(const char *load_id, arena *mem, const char *
 MUST_USE status load_progress_read(const table_metadata *m, const char *property,
                                    load_progress *out, error *err);
 const char *load_progress_text(const load_progress *progress, arena *mem);
+
+// Only old snapshots show that a load was rolled back. Returns properties, often none, that go on
+// saying so once those have expired.
+json_t *load_progress_seal_undone(const table_metadata *m, arena *mem);

@@ -323,6 +323,27 @@ def test_rollback_of_an_ordinary_table(server):
     assert upkeep.ids() == [0]
 
 
+def test_expiry_does_not_hide_that_a_load_was_rolled_back(start_server):
+    server = start_server()
+    upkeep = new_table(server, appends=1)
+
+    def load(load_id, number):
+        flags = ["--load-id", load_id]
+        return server.calve("write", upkeep.name, *flags, input=f'{{"id":{number}}}', check=False)
+
+    load("kept", 1)
+    before = upkeep.table.refresh().current_snapshot().snapshot_id
+    load("undone", 2)
+    server.calve("rollback", upkeep.name, "--to", before)
+    upkeep.run()
+    server.advance_clock(6 * DAY)
+    upkeep.run()
+    assert len(upkeep.table.snapshots()) == 1
+    assert "rolled back" in load("undone", 2).stderr
+    assert "Skipped" in load("kept", 1).stderr
+    assert upkeep.ids() == [0, 1]
+
+
 @pytest.mark.parametrize(("choice", "ids"), [("--redeliver", [0, 1, 2, 3]), ("--discard", [0, 3])])
 def test_rollback_under_a_channel(server, choice, ids):
     pipeline, upkeep = fed_table(server, 3)
