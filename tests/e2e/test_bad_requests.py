@@ -37,6 +37,7 @@ def stored_state(server):
             for name in names
             if not name.startswith(OWN_TABLES)
         }
+    rows["counters"] = [row for row in rows["counters"] if not row[0].startswith(OWN_TABLES)]
     files = {path: path.stat().st_size for path in server.data.glob("*/**/*") if path.is_file()}
     assert rows["streams"] and files
     return rows, files

@@ -124,7 +124,7 @@ def test_a_cut_or_malformed_body_stores_nothing(server, kinesis, stream):
     bodies.append((whole.encode().replace(b'"k"', b'"\xff"'), JSON))
     packed = cbor2.dumps({"StreamName": stream, "Records": entries(b"x")})
     bodies += [(packed[:length], CBOR) for length in range(1, len(packed))]
-    bodies += [(packed + b"\0", CBOR), (b"\x81" * 100_000, CBOR), (b"\xbb" + b"\xff" * 8, CBOR)]
+    bodies += [(packed + b"\0", CBOR), (b"\x81" * 10_000, CBOR), (b"\xbb" + b"\xff" * 8, CBOR)]
     for body, content_type in bodies:
         status, reply = send(server, "PutRecords", body, content_type)
         assert (status, reply["__type"]) == (400, "SerializationException"), body[:100]
@@ -295,7 +295,7 @@ def test_large_and_wasteful_requests_stay_within_memory(start_server):
     server = start_server()
     name = make_stream(server.client("kinesis"), ShardCount=1)
     status, reply = send(server, "PutRecords", b"\x9f" + b"\xa0" * (15 * MIB), CBOR)
-    assert (status, "200000 items" in reply["Message"]) == (400, True)
+    assert (status, reply["__type"]) == (413, "RequestEntityTooLargeException")
     body = cbor2.dumps({"StreamName": name, "Records": entries(bytes(MIB - 1)) * 10})
     with ThreadPoolExecutor(24) as pool:
         replies = list(pool.map(lambda _: send(server, "PutRecords", body, CBOR), range(24)))

@@ -80,7 +80,7 @@ def test_a_catalog_named_by_its_arn_or_its_uri(server, warehouse, table):
         (["absent.parquet"], "No such file"),
         (["web.clicks", "--table-bucket-arn", "lake"], "arn:aws:s3tables:"),
         (["lake.web.clicks", "--warehouse", "lake"], "--catalog"),
-        (["lake.web.clicks", "--catalog-auth", "oauth2"], "--oauth-token"),
+        (["lake.web.clicks", "--catalog-auth", "oauth2"], "oauth-token or oauth-client"),
     ],
 )
 def test_mistakes_are_explained(server, table, arguments, words):
@@ -112,7 +112,7 @@ def test_finding_the_server_and_the_keys(start_server, tmp_path):
         return run_calve("flush", *flags, env={"AWS_ENDPOINT_URL": ""} | (env or {}), check=False)
 
     assert flush("--data", server.data).returncode == 0
-    assert flush("--data", server.data, env=foreign).returncode == 0
+    assert "came from the environment" in failure(flush("--data", server.data, env=foreign))
     assert flush("--data", server.data, "--endpoint", server.url).returncode == 0
     assert "HTTP 403" in failure(flush("--endpoint", server.url, env=foreign))
     assert "no keys were found" in failure(flush("--endpoint", server.url))
