@@ -245,7 +245,11 @@ uint64_t ingest_row_count(const ingest *in) {
     return in->good_rows + in->bad_rows + in->rows.row_count;
 }
 
-size_t ingest_partition_count(const ingest *in) {
+size_t ingest_partition_count(ingest *in) {
+    if (ingest_is_writing(in)) { // Only the writer knows a row's partition.
+        shredder_flush(in->shredder);
+        drain_rows(in);
+    }
     return in->writer ? table_writer_partition_count(in->writer) : 0;
 }
 

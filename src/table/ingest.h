@@ -67,7 +67,7 @@ bool ingest_is_writing(const ingest *in);
 
 // Of this pass. Rows are the good and the bad; they are counted only while it is writing.
 uint64_t ingest_row_count(const ingest *in);
-size_t ingest_partition_count(const ingest *in); // It lags by up to SHRED_DRAIN_BYTES of rows.
+size_t ingest_partition_count(ingest *in); // Writes out the rows in hand, so ask between runs.
 
 // All of it lasts until the ingest is closed.
 typedef struct {
