@@ -193,6 +193,7 @@ static status local_clear(object_store *base, const char *bucket, error *err) {
 
 static void local_close(object_store *base) {
     local_store *store = (local_store *)base;
+    map_release(&store->durable_directories);
     arena_release(&store->mem);
     memory_free(store);
 }
@@ -253,6 +254,7 @@ status objects_open_local(runtime *rt, meta_store *meta, const char *directory, 
     SCOPED(objects_close) object_store *opening = objects_view_local(rt, meta, directory);
     local_store *store = (local_store *)opening;
     TRY(index_migrate(meta, err));
+    TRY(fs_make_directories(rt->fs, store->directory, err));
     TRY(fs_make_directories(rt->fs, store->staging, err));
     TRY(recover_leftovers(store, err));
     TRY(recover_staged(store, err));

@@ -3,6 +3,7 @@
 #include "store/object/local_private.h"
 
 enum { SEGMENT_MAX_BYTES = 200, PLAIN_KEY_MAX_BYTES = 700, PLAIN_KEY_MAX_DEPTH = 16 };
+enum { DURABLE_DIRECTORIES_MAX = 2048 };
 
 // Means the same on every file system. A leading dot is left to the store's own names, which also
 // rules out "." and "..".
@@ -64,29 +65,51 @@ static bool is_directory(const filesystem *fs, const char *path) {
     return succeeded(fs_inspect(fs, path, &info, &ignored)) && info.is_directory;
 }
 
-static status make_parent(const filesystem *fs, const char *path, arena *mem, error *err) {
+static bool is_durable(local_store *store, const char *directory) {
+    bool exists = is_directory(store->rt->fs, directory);
+    LOCK_SCOPE(&store->directories_lock);
+    if (!exists)
+        map_remove(&store->durable_directories, slice_text(directory));
+    return set_has(&store->durable_directories, slice_text(directory));
+}
+
+static void note_durable(local_store *store, const char *directory) {
+    LOCK_SCOPE(&store->directories_lock);
+    if (store->durable_directories.len >= DURABLE_DIRECTORIES_MAX)
+        map_release(&store->durable_directories);
+    set_add(&store->durable_directories, slice_text(directory));
+}
+
+// That a directory exists is not enough. Whoever made it may have failed or died before syncing its
+// name, and a power cut would then take it away with all that has been moved into it.
+static status make_parent(local_store *store, const char *path, arena *mem, error *err) {
     const char *parent = parent_of(path, mem);
-    return is_directory(fs, parent) ? OK : fs_make_directories(fs, parent, err);
+    if (text_equal(parent, store->directory) || is_durable(store, parent))
+        return OK;
+    TRY(make_parent(store, parent, mem, err));
+    TRY(fs_make_directories(store->rt->fs, parent, err));
+    note_durable(store, parent);
+    return OK;
 }
 
 // Not so when "a" is an object and the path is "a/b", or the reverse, or when the file system folds
 // case and "A" is one.
-static bool is_free(const filesystem *fs, const char *path, arena *mem) {
+static bool is_free(local_store *store, const char *path, arena *mem) {
+    const filesystem *fs = store->rt->fs;
     error ignored;
     file_info info;
-    return succeeded(make_parent(fs, path, mem, &ignored)) &&
+    return succeeded(make_parent(store, path, mem, &ignored)) &&
            is_directory(fs, parent_of(path, mem)) &&
            fs_inspect(fs, path, &info, &ignored).code == ST_NOT_FOUND;
 }
 
 status local_choose_path(local_store *store, object_name name, const char *id, arena *mem,
                          const char **path, error *err) {
-    const filesystem *fs = store->rt->fs;
     *path = arena_format(mem, "%s/%s", name.bucket, name.key);
-    if (is_plain_key(name.key) && is_free(fs, local_full_path(store, *path, mem), mem))
+    if (is_plain_key(name.key) && is_free(store, local_full_path(store, *path, mem), mem))
         return OK;
     *path = arena_format(mem, "%s/.generated/%.2s/%s", name.bucket, id, id);
-    return make_parent(fs, local_full_path(store, *path, mem), mem, err);
+    return make_parent(store, local_full_path(store, *path, mem), mem, err);
 }
 
 void local_place(local_store *store, const char *id, const char *path) {
@@ -94,7 +117,7 @@ void local_place(local_store *store, const char *id, const char *path) {
     const filesystem *fs = store->rt->fs;
     const char *target = local_full_path(store, path, &mem);
     error err;
-    if (failed(make_parent(fs, target, &mem, &err)) ||
+    if (failed(make_parent(store, target, &mem, &err)) ||
         failed(fs_rename(fs, local_staged_path(store, id, &mem), target, &err)))
         LOG_WARNING(&store->rt->log, "%s stays staged until the next start: %s", path, err.text);
 }

@@ -9,6 +9,7 @@
  * Deleting moves the row to `object_leftovers`, removes the file, and then drops that row.
  */
 #pragma once
+#include "base/map.h"
 #include "store/object/local.h"
 
 #define STAGING_NAME ".staging"
@@ -24,6 +25,9 @@ typedef struct {
     const char *staging;
     // Held from reading a row until the files agree with its change. Readers take none.
     mutex bucket_locks[BUCKET_LOCK_COUNT];
+
+    mutex directories_lock;
+    map durable_directories; // A set of some whose names this process has seen synced.
 } local_store;
 
 typedef struct {

@@ -187,6 +187,18 @@ static void a_put_syncs_only_its_file_and_one_directory(void **state) {
     assert_int_equal(r.sync_count, 2);
 }
 
+static void directories_that_another_left_unsynced_are_synced(void **state) {
+    (void)state;
+    SCOPED(rig_close) rig r;
+    rig_open(&r);
+    error err;
+    const char *left = arena_format(&r.mem, "%s/bucket/a/b", r.directory);
+    assert_ok(fs_make_directories(&system_filesystem, left, &err));
+    r.sync_count = 0;
+    assert_ok(object_put(r.store, (object_name){"bucket", "a/b/key"}, NULL, SLICE("x"), &err));
+    assert_int_equal(r.sync_count, 2 + 3); // The file and the staging; then "bucket", "a" and "b".
+}
+
 static void conditions_are_checked_at_the_commit(void **state) {
     (void)state;
     SCOPED(rig_close) rig r;
@@ -224,6 +236,7 @@ int main(void) {
         cmocka_unit_test(a_failed_call_spoils_nothing_and_leaks_nothing),
         cmocka_unit_test(a_stop_at_any_call_spoils_nothing_and_leaks_nothing),
         cmocka_unit_test(a_put_syncs_only_its_file_and_one_directory),
+        cmocka_unit_test(directories_that_another_left_unsynced_are_synced),
         cmocka_unit_test(conditions_are_checked_at_the_commit),
         cmocka_unit_test(no_bucket_lies_outside_the_directory),
     };
