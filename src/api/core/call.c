@@ -51,8 +51,8 @@ status api_authorize(api_call *call, const char *action, const access_resource *
                      error *err) {
     status result = access_check(call->services->access, &call->caller, action, resource, err);
     if (result.code == ST_DENIED) {
-        call->denial.action = action;
-        call->denial.arn = resource->arn;
+        call->denial.action = arena_copy_text(call->mem, action);
+        call->denial.arn = arena_copy_text(call->mem, resource->arn);
     }
     return result;
 }
