@@ -97,10 +97,9 @@ def main() -> None:
                 rows.append(row)
                 print("...", *row, f"{soak.rewrites_per_row():.2f} rewrites", flush=True)
         rewrites, hours = soak.rewrites_per_row(), soak.files_of_finished_hours()
-        counted = soak.pipeline.duckdb().sql(
-            "SELECT count(*), count(DISTINCT event_id) FROM events"
-        )
-        if counted.fetchone() != (10 * tenth * ROWS,) * 2:
+        # Not with DuckDB, which refuses a table whose history lies in its future.
+        ids = soak.pipeline.table().scan(selected_fields=("event_id",)).to_arrow()["event_id"]
+        if (len(ids), len(ids.unique())) != (10 * tenth * ROWS,) * 2:
             raise SystemExit("the table does not hold each record once")
     print_table(HEADINGS, rows)
     print(f"Each row was rewritten {rewrites:.2f} times on average.")
