@@ -14,10 +14,10 @@ endif()
 # mention and no target reaches.
 set(parsers
   base/*.c format/*.c store/log/*.c stream/put.c stream/numbering.c
-  net/aws_chunked.c net/sigv4_*.c net/xml.c net/http/url.c net/http/exchange.c
+  net/aws_chunked.c net/sigv4_*.c net/xml.c net/http/url.c net/http/pairs.c
   access/conditions.c access/pattern.c access/policy*.c query/sql/*.c
   delivery/key_template.c delivery/channel.c
-  api/core/query_protocol.c api/core/shape.c api/kinesis/put_scan.c)
+  api/core/body_memory.c api/core/query_protocol.c api/core/shape.c api/kinesis/put_scan.c)
 list(TRANSFORM parsers PREPEND ${PROJECT_SOURCE_DIR}/src/)
 file(GLOB_RECURSE parser_sources CONFIGURE_DEPENDS ${parsers})
 
