@@ -19,6 +19,7 @@ from pyiceberg.transforms import IdentityTransform
 from pyiceberg.types import BinaryType, LongType, NestedField
 
 from common import measure, print_table, schema_path, workload_path
+from common.load import process_cpu_seconds
 from support.maintenance import COMPACTION, Upkeep
 from support.server import Server, run_calve
 from support.table_tool import Tables
@@ -27,11 +28,6 @@ SMALL_FILES = 1000
 ROUNDS = 3
 SORT_MEMORY_MIB = int(os.environ.get("CALVE_SORT_MEMORY_MIB", "64"))
 DIGEST = "SELECT count(*), sum(hash(found)) FROM read_parquet(?) found"
-
-
-def server_cpu_seconds(server: Server) -> float:
-    fields = Path(f"/proc/{server.process.pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
 def local_paths(upkeep: Upkeep) -> list[str]:
@@ -70,10 +66,10 @@ def compare_speed(folder: Path) -> None:
         ours, theirs = [], []
         for _ in range(ROUNDS):
             server.calve("rollback", upkeep.name, "--to", start)
-            before = server_cpu_seconds(server)
+            before = process_cpu_seconds(server.process.pid)
             if upkeep.run()[COMPACTION].get("filesReplaced") != SMALL_FILES:
                 raise SystemExit("the files were not compacted in this run")
-            ours.append(server_cpu_seconds(server) - before)
+            ours.append(process_cpu_seconds(server.process.pid) - before)
             theirs.append(measure(lambda: database.execute(copy, paths)).cpu_seconds)
         outputs = local_paths(upkeep)
         if len({database.execute(DIGEST, [files]).fetchone() for files in (inputs, outputs)}) > 1:

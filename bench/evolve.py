@@ -6,21 +6,15 @@ and leave to evolve, and with every column inferred. The cost is the server's pr
 """
 
 import json
-import os
 import tempfile
-from pathlib import Path
 
 from common import WORKLOADS, print_table, schema_path, workload_path
+from common.load import process_cpu_seconds
 from support.channels import NAMESPACE, Pipeline
 from support.server import Server
 
-ROUNDS = 5
+ROUNDS = 9
 MODES = ("fixed", "evolving", "inferred")
-
-
-def cpu_seconds(server: Server) -> float:
-    fields = Path(f"/proc/{server.process.pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
 def deliver(pipeline: Pipeline, mode: str, rows: int) -> float:
@@ -29,9 +23,9 @@ def deliver(pipeline: Pipeline, mode: str, rows: int) -> float:
     request = pipeline.table_request((), table={"TableName": mode}, Tags=tags)
     if mode == "inferred":
         del request["StreamConfigurationList"][0]["RecordConfiguration"]["GSRSchemaARN"]
-    before = cpu_seconds(pipeline.server)
+    before = process_cpu_seconds(pipeline.server.process.pid)
     pipeline.create(request).flush()
-    cost = cpu_seconds(pipeline.server) - before
+    cost = process_cpu_seconds(pipeline.server.process.pid) - before
     if pipeline.progress()["deliveredRows"] != rows:
         raise SystemExit(f"{mode}: not all of {rows} rows arrived: {pipeline.progress()}")
     pipeline.kinesis.delete_channel(ChannelARN=pipeline.channel["ChannelARN"])
