@@ -1,31 +1,24 @@
-/* curl_library.h: libcurl, loaded when it is first needed.
- *
- * Linked in the usual way, it would bring some thirty libraries into every start of the program,
- * and most servers never make a request.
- */
+/* curl_library.h: libcurl, loaded when it is first needed. */
 #pragma once
-#include "base/status.h"
+#include "base/shared_library.h"
 
 #define CURL_DISABLE_TYPECHECK // Its checks are macros with the functions' own names.
 #include <curl/curl.h>
 
 #define CURL_FUNCTIONS(X)                                                                          \
-    X(global_init)                                                                                 \
-    X(easy_init)                                                                                   \
-    X(easy_reset)                                                                                  \
-    X(easy_cleanup)                                                                                \
-    X(easy_setopt)                                                                                 \
-    X(easy_getinfo)                                                                                \
-    X(easy_perform)                                                                                \
-    X(easy_strerror)                                                                               \
-    X(slist_append)                                                                                \
-    X(slist_free_all)
+    X(curl_, global_init)                                                                          \
+    X(curl_, easy_init)                                                                            \
+    X(curl_, easy_reset)                                                                           \
+    X(curl_, easy_cleanup)                                                                         \
+    X(curl_, easy_setopt)                                                                          \
+    X(curl_, easy_getinfo)                                                                         \
+    X(curl_, easy_perform)                                                                         \
+    X(curl_, easy_strerror)                                                                        \
+    X(curl_, slist_append)                                                                         \
+    X(curl_, slist_free_all)
 
 typedef struct {
-#define DECLARE_FUNCTION(name) __typeof__(curl_##name) *name; // NOLINT(bugprone-macro-parentheses)
-    CURL_FUNCTIONS(DECLARE_FUNCTION)
-#undef DECLARE_FUNCTION
+    CURL_FUNCTIONS(LIBRARY_MEMBER)
 } curl_library;
 
-// The library stays loaded for the life of the process.
 MUST_USE status curl_library_load(curl_library *out, error *err);
