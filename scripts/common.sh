@@ -22,3 +22,29 @@ use_python_tools() {
     ) 9>"$CALVE_TOOLS/python.lock"
     export PATH="$venv/bin:$PATH"
 }
+
+# install_if_changed PINS DIRECTORY COMMAND...: the command fills a fresh directory.
+install_if_changed() {
+    local pins="$1" directory="$2"
+    shift 2
+    mkdir -p "$(dirname "$directory")"
+    (
+        flock 9
+        if ! cmp -s "$pins" "$directory/.pins"; then
+            echo "Installing $pins" >&2
+            rm -rf "$directory"
+            "$@"
+            cp "$pins" "$directory/.pins"
+        fi
+    ) 9>"$directory.lock"
+}
+
+# install_from_conda_forge PINS DIRECTORY
+install_from_conda_forge() {
+    if ! command -v micromamba >/dev/null; then
+        echo "$0: what $1 names comes from conda-forge; install micromamba first" >&2
+        return 1
+    fi
+    install_if_changed "$1" "$2" micromamba create --yes --quiet --override-channels \
+        --channel conda-forge --prefix "$2" --file "$1"
+}
