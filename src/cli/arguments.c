@@ -1,65 +1,39 @@
 #include "cli/arguments.h"
 
-#include "base/bytes.h"
+#include "cli/command_tables.h"
+#include "cli/suggestions.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
 typedef struct given_flag {
-    const char *name;
+    const flag *flag;
     const char *value;
 } given_flag;
 
-#define EACH_FLAG(f, c)                                                                            \
-    for (const flag *const *table_ = (c)->flags; table_ && *table_; table_++)                      \
-        for (const flag *f = *table_; f->name; f++)
-
-enum { SUGGESTED_LENGTH_MAX = 40, SUGGESTED_DISTANCE_MAX = 2 };
-
-static size_t edit_distance(slice a, slice b) {
-    size_t row[SUGGESTED_LENGTH_MAX + 1];
-    b = slice_take(b, SUGGESTED_LENGTH_MAX);
-    for (size_t j = 0; j <= b.len; j++)
-        row[j] = j;
-    for (size_t i = 0; i < a.len; i++) {
-        size_t diagonal = row[0]++;
-        for (size_t j = 0; j < b.len; j++) {
-            size_t replaced = diagonal + (a.ptr[i] != b.ptr[j]);
-            diagonal = row[j + 1];
-            row[j + 1] = MIN(replaced, MIN(row[j], diagonal) + 1);
-        }
-    }
-    return row[b.len];
-}
-
-void suggest_name(error *err, const char *prefix, slice typed, const text_vec *known) {
-    const char *closest = NULL;
-    size_t least = SUGGESTED_DISTANCE_MAX + 1;
-    VEC_EACH (name, known) {
-        size_t distance = edit_distance(typed, slice_text(*name));
-        if (distance < least) {
-            closest = *name;
-            least = distance;
-        }
-    }
-    if (closest)
-        error_set(err, err->kind, "%s; did you mean %s%s?", err->text, prefix, closest);
-}
-
-static const flag *find_flag(const command *c, slice name) {
-    EACH_FLAG (f, c) {
-        if (slice_is(name, f->name))
-            return f;
-    }
-    return NULL;
-}
-
 static status unknown_flag(invocation *in, const char *word, slice name, error *err) {
     text_vec known = {0};
-    EACH_FLAG (f, in->command)
-        VEC_PUSH_IN(&in->mem, &known, f->name);
+    flag_vec flags = command_flags(in->command, NULL, &in->mem);
+    VEC_EACH (f, &flags)
+        VEC_PUSH_IN(&in->mem, &known, (*f)->name);
     error_set(err, NULL, "there is no flag %.*s", (int)strcspn(word, "="), word);
     suggest_name(err, "--", name, &known);
+    return (status){ST_INVALID};
+}
+
+// Replaces *value with the table's spelling of it.
+static status match_choice(invocation *in, const flag *f, const char **value, error *err) {
+    text_vec known = {0};
+    for (const char *const *choice = f->choices; *choice; choice++) {
+        if (slice_equal_folded(slice_text(*choice), slice_text(*value))) {
+            *value = *choice;
+            return OK;
+        }
+        VEC_PUSH_IN(&in->mem, &known, *choice);
+    }
+    error_set(err, NULL, "--%s must be %s, not '%s'", f->name, alternatives(&known, &in->mem),
+              *value);
+    suggest_name(err, "", slice_text(*value), &known);
     return (status){ST_INVALID};
 }
 
@@ -71,7 +45,9 @@ static status give(invocation *in, const flag *f, const char *value, error *err)
     static const char *const falsehoods[] = {"0", "false", "no", "off", NULL};
     if (!f->value && !is_truth(value) && text_index(falsehoods, value) < 0)
         return fail(err, ST_INVALID, "--%s is a switch, true or false, not '%s'", f->name, value);
-    VEC_PUSH_IN(&in->mem, &in->given, (given_flag){f->name, value});
+    if (f->choices)
+        TRY(match_choice(in, f, &value, err));
+    VEC_PUSH_IN(&in->mem, &in->given, (given_flag){f, value});
     return OK;
 }
 
@@ -80,7 +56,8 @@ static status parse_flag(invocation *in, char *const **word, error *err) {
     const char *text = **word + strspn(**word, "-");
     const char *equals = strchr(text, '=');
     slice name = slice_of(text, strcspn(text, "="));
-    const flag *f = text_starts_with(**word, "--") ? find_flag(in->command, name) : NULL;
+    flag_vec flags = command_flags(in->command, NULL, &in->mem);
+    const flag *f = text_starts_with(**word, "--") ? find_flag(&flags, name) : NULL;
     if (!f)
         return unknown_flag(in, **word, name, err);
     if (equals || !f->value)
@@ -101,7 +78,9 @@ static const char *variable_for(const flag *f, arena *mem) {
 }
 
 static status fill_in_flags(invocation *in, error *err) {
-    EACH_FLAG (f, in->command) {
+    flag_vec flags = command_flags(in->command, in->verb, &in->mem);
+    VEC_EACH (each, &flags) {
+        const flag *f = *each;
         if (flag_text(in, f->name))
             continue;
         const char *variable = variable_for(f, &in->mem);
@@ -111,6 +90,54 @@ static status fill_in_flags(invocation *in, error *err) {
         else if (f->fallback)
             TRY(give(in, f, f->fallback, err));
     }
+    return OK;
+}
+
+static status choose_verb(invocation *in, error *err) {
+    text_vec known = {0};
+    for (const verb *v = in->command->verbs; v->name; v++)
+        VEC_PUSH_IN(&in->mem, &known, v->name);
+    if (in->operands.len == 0)
+        return fail(err, ST_INVALID, "expected %s", alternatives(&known, &in->mem));
+    const char *typed = in->operands.items[0];
+    in->verb = find_verb(in->command, typed);
+    if (in->verb)
+        return OK;
+    error_set(err, NULL, "expected %s, not '%s'", alternatives(&known, &in->mem), typed);
+    suggest_name(err, "", slice_text(typed), &known);
+    return (status){ST_INVALID};
+}
+
+static status misplaced_flag(invocation *in, const char *name, error *err) {
+    text_vec owners = {0};
+    for (const verb *v = in->command->verbs; v->name; v++) {
+        flag_vec flags = flags_in(v->flags, &in->mem);
+        if (find_flag(&flags, slice_text(name)))
+            VEC_PUSH_IN(&in->mem, &owners, arena_format(&in->mem, "`%s`", v->name));
+    }
+    return fail(err, ST_INVALID, "--%s is only for %s", name, alternatives(&owners, &in->mem));
+}
+
+static status check_verb(invocation *in, error *err) {
+    TRY(choose_verb(in, err));
+    const verb *v = in->verb;
+    size_t count = in->operands.len - 1;
+    if (count < v->min_operands || count > v->max_operands)
+        return fail(err, ST_INVALID, "the form is: %s", usage_line(in->command, v, &in->mem));
+    flag_vec allowed = command_flags(in->command, v, &in->mem);
+    VEC_EACH (given, &in->given) {
+        if (!find_flag(&allowed, slice_text(given->flag->name)))
+            return misplaced_flag(in, given->flag->name, err);
+    }
+    return OK;
+}
+
+static status check_operands(const invocation *in, error *err) {
+    const command *c = in->command;
+    if (in->operands.len < c->min_operands)
+        return fail(err, ST_INVALID, "expected %s", c->operands);
+    if (in->operands.len > c->max_operands)
+        return fail(err, ST_INVALID, "did not expect '%s'", in->operands.items[c->max_operands]);
     return OK;
 }
 
@@ -124,48 +151,34 @@ status arguments_parse(invocation *in, char *const *words, error *err) {
         else
             TRY(parse_flag(in, &word, err));
     }
-    const command *c = in->command;
-    if (in->operands.len < c->min_operands)
-        return fail(err, ST_INVALID, "expected %s", c->operands);
-    if (in->operands.len > c->max_operands)
-        return fail(err, ST_INVALID, "did not expect '%s'", in->operands.items[c->max_operands]);
+    TRY(in->command->verbs ? check_verb(in, err) : check_operands(in, err));
     return fill_in_flags(in, err);
 }
 
-void arguments_print_help(const command *c, FILE *to) {
-    SCOPED(arena_release) arena mem = {0};
-    fprintf(to, "%s\n\nUsage: calve %s [FLAGS] %s\n\n", c->summary, c->name,
-            c->operands ? c->operands : "");
-    fprintf(to, "Flags (each is also a variable: --some-name is CALVE_SOME_NAME):\n");
-    EACH_FLAG (f, c) {
-        const char *usage = arena_format(&mem, "--%s %s", f->name, f->value ? f->value : "");
-        fprintf(to, "  %-26s %s", usage, f->help);
-        if (f->fallback)
-            fprintf(to, " (default: %s)", f->fallback);
-        fputc('\n', to);
+static const given_flag *last_given(const invocation *in, const char *name) {
+    const given_flag *last = NULL;
+    VEC_EACH (given, &in->given) {
+        if (text_equal(given->flag->name, name))
+            last = given;
     }
-    if (!c->examples)
-        return;
-    fprintf(to, "\nExamples:\n");
-    for (slice lines = slice_text(c->examples); lines.len;) {
-        slice line = slice_trim(slice_cut(&lines, '\n'));
-        fprintf(to, "  %.*s\n", SLICE_ARG(line));
-    }
+    return last;
 }
 
 const char *flag_text(const invocation *in, const char *name) {
-    const char *last = NULL;
-    VEC_EACH (given, &in->given) {
-        if (text_equal(given->name, name))
-            last = given->value;
-    }
-    return last;
+    const given_flag *last = last_given(in, name);
+    return last ? last->value : NULL;
+}
+
+size_t flag_choice(const invocation *in, const char *name) {
+    const given_flag *last = last_given(in, name);
+    INVARIANT(last && last->flag->choices);
+    return (size_t)text_index(last->flag->choices, last->value);
 }
 
 text_vec flag_list(invocation *in, const char *name) {
     text_vec values = {0};
     VEC_EACH (given, &in->given) {
-        if (text_equal(given->name, name))
+        if (text_equal(given->flag->name, name))
             VEC_PUSH_IN(&in->mem, &values, given->value);
     }
     return values;

@@ -8,9 +8,7 @@ status destination_call(invocation *in, const char *method, const char *name, co
         return fail(err, ST_INVALID, "a destination's name starts with a letter or a digit");
     const char *path =
         name ? server_path(&in->mem, "destinations", name, suffix) : "/_calve/v1/destinations";
-    server_connection to;
-    TRY(server_connect(in, &to, err));
     server_request request = {
         .method = method, .path = path, .input = input, .patience_ms = 10 * MINUTE_MS};
-    return server_call(&to, &request, &in->mem, output, err);
+    return server_call_once(in, &request, output, err);
 }

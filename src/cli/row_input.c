@@ -3,11 +3,13 @@
 #include "base/bytes.h"
 #include "base/compress.h"
 #include "base/memory.h"
+#include "cli/progress.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 // Packed bytes go in by the spoonful, since zstd can swell them 30,000 times.
@@ -23,6 +25,7 @@ struct row_input {
     file_appender spool; // What a pipe has given, if it is to be read again.
     bool is_replaying;
     uint64_t replayed_bytes;
+    progress *bar;
 
     json_chunker *chunker;
     bool has_started;
@@ -31,6 +34,15 @@ struct row_input {
     buffer packed;
     size_t unpacked_up_to; // In `packed`.
 };
+
+static void show_progress(row_input *in) {
+    struct stat facts;
+    bool has_size = in->start >= 0 && fstat(in->fd, &facts) == 0 && facts.st_size > in->start;
+    uint64_t total = has_size ? (uint64_t)(facts.st_size - in->start) : in->spool.offset;
+    progress_end(&in->bar);
+    if (!isatty(in->fd)) // It would wipe what is being typed.
+        in->bar = progress_start(basename(in->name), PROGRESS_BYTES, total);
+}
 
 status row_input_open(const runtime *rt, const char *path, bool will_rewind, row_input **out,
                       error *err) {
@@ -43,6 +55,7 @@ status row_input_open(const runtime *rt, const char *path, bool will_rewind, row
     in->chunker = json_chunker_open();
     if (will_rewind && in->start < 0)
         TRY(runtime_scratch_file(rt, &in->spool.to, err));
+    show_progress(in);
     *out = in;
     in = NULL;
     return OK;
@@ -54,6 +67,7 @@ static status read_some(row_input *in, buffer *out, size_t *count, error *err) {
     if (in->is_replaying) {
         *count = MIN(ROW_READ_BYTES, in->spool.offset - in->replayed_bytes);
         in->replayed_bytes += *count;
+        row_input_count_read(in, *count);
         return file_read(in->spool.to, in->replayed_bytes - *count, *count, out, err);
     }
     uint8_t *into = buffer_reserve(out, ROW_READ_BYTES);
@@ -65,6 +79,7 @@ static status read_some(row_input *in, buffer *out, size_t *count, error *err) {
         return fail_errno(err, errno, "cannot read %s", in->name);
     *count = (size_t)result;
     out->len += *count;
+    row_input_count_read(in, *count);
     byte_sink spool = sink_to_file(&in->spool);
     return in->spool.to ? sink_write(&spool, slice_of(into, *count), err) : OK;
 }
@@ -160,7 +175,12 @@ status row_input_rewind(row_input *in, error *err) {
     in->has_ended = false;
     in->packed.len = 0;
     in->unpacked_up_to = 0;
+    show_progress(in);
     return OK;
+}
+
+void row_input_count_read(row_input *in, uint64_t bytes) {
+    progress_add(in->bar, bytes);
 }
 
 const char *row_input_path(const row_input *in) {
@@ -177,6 +197,7 @@ void row_input_close(row_input **in) {
         return;
     if (closing->fd != STDIN_FILENO)
         closing->rt->fs->close(closing->rt->fs, closing->fd);
+    progress_end(&closing->bar);
     file_close(&closing->spool.to);
     unpacker_close(&closing->unpacker);
     json_chunker_close(&closing->chunker);

@@ -1,6 +1,7 @@
 /* row_input.h: a file or pipe of JSON rows, read as chunks, for the commands that take one.
  *
- * A file compressed with gzip or zstd is unpacked as it is read.
+ * A file compressed with gzip or zstd is unpacked as it is read. A terminal shows how far the
+ * reading has come, until the input is closed.
  *
  * Failure   Errors name the input. What is wrong with its JSON is not an error here.
  * Threads   One at a time.
@@ -28,6 +29,9 @@ bool row_input_has_ended(const row_input *in);
 
 // Starts again from the first row, once the input has been read to its end.
 MUST_USE status row_input_rewind(row_input *in, error *err);
+
+// For the bytes of its file that are read by other means. Any thread may call it.
+void row_input_count_read(row_input *in, uint64_t bytes);
 
 const char *row_input_path(const row_input *in); // Null unless it is a file that can seek.
 const char *row_input_name(const row_input *in); // The path, or "standard input".

@@ -102,8 +102,10 @@ bool row_parts_take(row_parts *parts, row_part *out) {
     if (parts->has_ended)
         return false;
     out->number = parts->taken_count++;
+    uint64_t offset = parts->offset;
     out->result = (parts->source ? take_range : take_chunks)(parts, out, &out->err);
     parts->has_ended |= failed(out->result);
+    row_input_count_read(parts->input, parts->offset - offset);
     return true;
 }
 

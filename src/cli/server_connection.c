@@ -2,6 +2,7 @@
 
 #include "base/encoding.h"
 #include "cli/data_directory.h"
+#include "cli/progress.h"
 #include "net/aws_profiles.h"
 #include "net/credential_chain.h"
 
@@ -115,6 +116,8 @@ status server_call(const server_connection *to, const server_request *request, a
         .patience_ms = request->patience_ms,
     };
     SCOPED(http_response_release) http_response response = {0};
+    SCOPED(progress_end)
+    progress *bar = request->activity ? progress_start(request->activity, PROGRESS_WAIT, 0) : NULL;
     TRY(http_send(to->http, &message, &response, err));
     TRY(server_explain(to, http_check(&response, err), err));
     if (!output)
@@ -122,4 +125,20 @@ status server_call(const server_connection *to, const server_request *request, a
     slice answer = response.body.len ? buffer_view(&response.body) : SLICE("{}");
     TRY_IN(doc_parse(answer, mem, output, err), err, "the answer from %s", to->endpoint);
     return OK;
+}
+
+status server_call_once(invocation *in, const server_request *request, json_t **output,
+                        error *err) {
+    server_connection to;
+    TRY(server_connect(in, &to, err));
+    return server_call(&to, request, &in->mem, output, err);
+}
+
+status server_flush(invocation *in, const char *channel_name, json_t **output, error *err) {
+    json_t *input = doc_keep(&in->mem, json_object());
+    doc_set_text(input, "channel", channel_name);
+    // The answer comes when the backlog has been delivered, however long that takes.
+    server_request request = {
+        .path = "/_calve/v1/flush", .input = input, .patience_ms = DAY_MS, .activity = "Flushing"};
+    return server_call_once(in, &request, output, err);
 }

@@ -43,6 +43,7 @@ typedef struct {
     const char *idempotency_key; // May be null.
     bool is_repeatable;          // These two as in http_request.
     int64_t patience_ms;
+    const char *activity; // Not null: a terminal shows this while the answer is awaited.
 } server_request;
 
 // "/_calve/v1/COLLECTION/NAME", with the name escaped, and then `rest`.
@@ -51,3 +52,10 @@ const char *server_path(arena *mem, const char *collection, const char *name, co
 // *output, held by `mem`, is an empty object if the answer has no body. `output` may be null.
 MUST_USE status server_call(const server_connection *to, const server_request *request, arena *mem,
                             json_t **output, error *err);
+
+// Connects and makes one call. *output lasts as long as the invocation.
+MUST_USE status server_call_once(invocation *in, const server_request *request, json_t **output,
+                                 error *err);
+
+// Waits until a channel, or with null every channel, has delivered all that was acknowledged.
+MUST_USE status server_flush(invocation *in, const char *channel_name, json_t **output, error *err);

@@ -19,13 +19,12 @@ status table_route_call(invocation *in, const char *operation, const json_t *inp
     }
     buffer_append_text(&path, operation);
 
-    server_connection server;
-    TRY(server_connect(in, &server, err));
     server_request request = {
         .method = input ? "POST" : "GET",
         .path = buffer_text(&path),
         .input = input,
         .patience_ms = DAY_MS,
+        .activity = operand,
     };
-    return server_call(&server, &request, &in->mem, output, err);
+    return server_call_once(in, &request, output, err);
 }

@@ -291,7 +291,7 @@ def test_the_command(lake):
     made = sql(f"CREATE TABLE {lake.name}.app.cli AS SELECT 1 n, 'a\"\nb' s, CAST(NULL AS int) z")
     assert made.stdout == "rows\n----\n1\n"
     query = ("--database", f"{lake.name}.app", "SELECT * FROM cli")
-    assert sql(*query).stdout == 'n | s    | z\n--+------+-----\n1 | a"\\x0ab | NULL\n'
+    assert sql(*query).stdout == 'n | s         | z\n--+-----------+-----\n1 | a"\\u000ab | NULL\n'
     assert sql(*query, "--format", "csv").stdout == '"n","s","z"\n"1","a""\nb",\n'
     assert json.loads(sql(*query, "--format", "json").stdout) == {"n": 1, "s": 'a"\nb', "z": None}
     many = sql("--format", "json", "SELECT n FROM UNNEST(sequence(1, 2500)) t(n) ORDER BY n")

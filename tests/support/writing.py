@@ -27,7 +27,7 @@ class Target:
 
     def refusal(self, rows, *flags, **options):
         done = self.write(rows, *flags, check=False, **options)
-        assert done.returncode == 1, done.stderr
+        assert done.returncode in (1, 2), done.stderr
         return done.stderr
 
     def start_writing(self, *flags):

@@ -2,11 +2,11 @@
 // commit, so no object is replaced, no position moves and no shard is made, while the files that
 // belong to that moment are pinned. All the copying happens before or after.
 #include "cli/data_directory.h"
+#include "cli/progress.h"
+#include "cli/report.h"
 #include "store/log/local_audit.h"
 #include "store/meta/sqlite.h"
 #include "store/object/local_audit.h"
-
-#include <stdio.h>
 
 // Each pass leaves only the objects that were written during it.
 enum { EARLY_PASSES = 2 };
@@ -68,12 +68,17 @@ static status run_backup(invocation *in, error *err) {
     b.objects = objects;
 
     TRY(make_destination(&b, err));
+    SCOPED(progress_end) progress *bar = progress_start("Backing up", PROGRESS_WAIT, 0);
     for (int pass = 0; pass < EARLY_PASSES; pass++)
         TRY(local_objects_copy(objects, data_directory_objects(b.to, b.mem), err));
     TRY(copy_one_moment(&b, err));
     TRY(place_objects(&b, err));
     TRY(data_directory_finish_copy(b.rt->fs, b.from, b.to, err));
-    printf("Backed up %s to %s.\n", b.from, b.to);
+    progress_end(&bar);
+    json_t *result = report_new(in);
+    doc_set_text(result, "from", b.from);
+    doc_set_text(result, "to", b.to);
+    report_line(in, result, "Backed up %s to %s.", b.from, b.to);
     return OK;
 }
 
@@ -83,7 +88,7 @@ const command backup_command = {
     .operands = "DESTINATION",
     .min_operands = 1,
     .max_operands = 1,
-    .flags = FLAG_TABLES(data_directory_flags),
+    .flags = FLAG_TABLES(report_flags, data_directory_flags),
     .examples = "calve backup /backups/monday\n"
                 "calve serve --data /backups/monday",
     .run = run_backup,

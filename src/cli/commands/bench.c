@@ -3,6 +3,8 @@
 #include "base/memory.h"
 #include "base/random.h"
 #include "cli/load.h"
+#include "cli/progress.h"
+#include "cli/report.h"
 #include "stream/put.h"
 
 #include <inttypes.h>
@@ -20,7 +22,6 @@ static const flag bench_flags[] = {
     {"rate", "N", "Records a second; by default as many as the server takes"},
     {"connections", "N", "Requests at a time, up to 16", "8"},
     {"batch", "N", "Records in each request, up to 500", "500"},
-    {"json", NULL, "Print the figures as JSON"},
     {0},
 };
 
@@ -134,7 +135,9 @@ static status measure(invocation *in, const server_connection *server, const cha
     TRY(await_stream(server, stream_name, &in->mem, err));
     TRY(prepare_puts(in, stream_name, plan, err));
     load_result result;
+    progress *bar = progress_start("Measuring", PROGRESS_WAIT, 0);
     status outcome = load_run(server, plan, &result, err);
+    progress_end(&bar);
     if (succeeded(outcome))
         (flag_is_set(in, "json") ? print_json : print_text)(&result);
     vec_release(&result.latencies_ns);
@@ -170,7 +173,7 @@ const command bench_command = {
     .summary = "Measure a server with signed puts of a file's lines, or of sample events",
     .operands = "[FILE]",
     .max_operands = 1,
-    .flags = FLAG_TABLES(bench_flags, connection_flags),
+    .flags = FLAG_TABLES(report_flags, bench_flags, connection_flags),
     .examples = "calve bench\n"
                 "calve bench --rate 100000 --seconds 30\n"
                 "calve bench events.jsonl --stream events --once\n",

@@ -1,4 +1,5 @@
 #include "cli/destination_calls.h"
+#include "cli/report.h"
 
 #include <stdio.h>
 
@@ -27,7 +28,10 @@ static status run_check(invocation *in, error *err) {
     const char *finding;
     TRY(is_given ? check_given(in, &finding, err)
                  : check_stored(in, in->operands.items[0], &finding, err));
-    printf("%s\n", finding);
+    json_t *result = report_new(in);
+    doc_set_text(result, "finding", finding);
+    if (!report_as_json(in, result))
+        puts(finding);
     return OK;
 }
 
@@ -36,7 +40,7 @@ const command check_command = {
     .summary = "Test a destination, and say which setting or permission is wrong",
     .operands = "[DESTINATION]",
     .max_operands = 1,
-    .flags = FLAG_TABLES(catalog_flags, bucket_flags, connection_flags),
+    .flags = FLAG_TABLES(report_flags, catalog_flags, bucket_flags, connection_flags),
     .examples = "calve check cloud\n"
                 "calve check --table-bucket-arn arn:aws:s3tables:us-east-1:123456789012:bucket/b\n",
     .run = run_check,

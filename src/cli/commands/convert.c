@@ -3,6 +3,7 @@
 #include "cli/conversion.h"
 #include "cli/output_file.h"
 #include "cli/record_shape.h"
+#include "cli/report.h"
 #include "format/json/infer.h"
 #include "format/json/json_schema.h"
 
@@ -13,24 +14,14 @@ enum { MAX_THREADS = 64 };
 
 static const flag convert_flags[] = {
     {"schema", "FILE", "A JSON Schema for the rows; without one, columns are inferred"},
-    {"compression", "CODEC", "zstd, snappy, gzip or none", "zstd"},
+    {"compression", "CODEC", "How to compress the pages", "zstd",
+     FLAG_CHOICES("zstd", "snappy", "gzip", "none")},
     {"threads", "N", "How many row groups to make at once", "1"},
     {"bad-rows", "FILE", "Set bad rows aside in this file; without it, one stops the command"},
     {0},
 };
 
-static status choose_codec(const invocation *in, codec *out, error *err) {
-    static const char *const names[] = {"zstd", "snappy", "gzip", "none"};
-    static const codec codecs[] = {CODEC_ZSTD, CODEC_SNAPPY, CODEC_GZIP, CODEC_NONE};
-    const char *wanted = flag_text(in, "compression");
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        *out = codecs[i];
-        if (slice_equal_folded(slice_text(wanted), slice_text(names[i])))
-            return OK;
-    }
-    return fail(err, ST_INVALID, "--compression must be zstd, snappy, gzip or none, not \"%s\"",
-                wanted);
-}
+static const codec codec_choices[] = {CODEC_ZSTD, CODEC_SNAPPY, CODEC_GZIP, CODEC_NONE};
 
 // An output replaces whatever is at its path, which must not be something else that was given.
 static status check_paths(const invocation *in, error *err) {
@@ -75,7 +66,13 @@ static status infer_schema(invocation *in, row_input *input, record_schema *out,
     return row_input_rewind(input, err);
 }
 
-static void print_report(const invocation *in, int64_t row_count, const conversion_report *report) {
+static void print_report(invocation *in, int64_t row_count, const conversion_report *report) {
+    json_t *result = report_new(in);
+    doc_set_int(result, "rows", row_count);
+    doc_set_int(result, "badRows", (int64_t)report->bad_row_count);
+    report_set_texts(result, "droppedKeys", &report->dropped_keys);
+    if (report_as_json(in, result))
+        return;
     (void)fprintf(stderr, "Wrote %" PRId64 " row%s to %s\n", row_count, row_count == 1 ? "" : "s",
                   in->operands.items[1]);
     if (report->bad_row_count > 0)
@@ -86,7 +83,8 @@ static void print_report(const invocation *in, int64_t row_count, const conversi
         warn_of_dropped_keys(&report->dropped_keys);
 }
 
-static status write_outputs(invocation *in, conversion job, error *err) {
+static status write_outputs(invocation *in, conversion job, int64_t *row_count,
+                            conversion_report *report, error *err) {
     SCOPED(output_file_close) output_file *parquet = NULL;
     SCOPED(output_file_close) output_file *bad_rows = NULL;
     SCOPED(parquet_writer_close) parquet_writer *writer = NULL;
@@ -98,21 +96,18 @@ static status write_outputs(invocation *in, conversion job, error *err) {
     job.bad_rows = bad_rows ? &bad_row_sink : NULL;
     job.writer = writer;
 
-    conversion_report report;
-    TRY(conversion_run(&job, &in->mem, &report, err));
+    TRY(conversion_run(&job, &in->mem, report, err));
     parquet_summary summary;
     TRY(parquet_writer_finish(writer, &in->mem, &summary, err));
     if (bad_rows)
         TRY(output_file_publish(bad_rows, err));
-    TRY(output_file_publish(parquet, err));
-    print_report(in, summary.row_count, &report);
-    return OK;
+    *row_count = summary.row_count;
+    return output_file_publish(parquet, err);
 }
 
 static status run_convert(invocation *in, error *err) {
-    parquet_write_options options = {0};
+    parquet_write_options options = {.codec = codec_choices[flag_choice(in, "compression")]};
     int64_t thread_count = 1;
-    TRY(choose_codec(in, &options.codec, err));
     TRY(flag_int(in, "threads", 1, MAX_THREADS, &thread_count, err));
     TRY(check_paths(in, err));
 
@@ -125,7 +120,12 @@ static status run_convert(invocation *in, error *err) {
     conversion job = {input, shape.schema, in->rt->fs, .options = &options,
                       .thread_count = (size_t)thread_count};
     TRY(shred_plan_compile(shape.schema, &(shred_options){&shape.rules}, &in->mem, &job.plan, err));
-    return write_outputs(in, job, err);
+    int64_t row_count;
+    conversion_report report;
+    TRY(write_outputs(in, job, &row_count, &report, err));
+    row_input_close(&input);
+    print_report(in, row_count, &report);
+    return OK;
 }
 
 const command convert_command = {
@@ -134,7 +134,7 @@ const command convert_command = {
     .operands = "IN OUT.parquet",
     .min_operands = 2,
     .max_operands = 2,
-    .flags = FLAG_TABLES(convert_flags),
+    .flags = FLAG_TABLES(report_flags, convert_flags),
     .examples = "calve convert --schema clicks.schema.json clicks.jsonl clicks.parquet\n"
                 "cat events.json.gz | calve convert --bad-rows bad.jsonl - events.parquet\n",
     .run = run_convert,

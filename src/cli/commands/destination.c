@@ -1,4 +1,5 @@
 #include "cli/destination_calls.h"
+#include "cli/report.h"
 
 #include <stdio.h>
 
@@ -14,7 +15,9 @@ static json_t *given_settings(invocation *in) {
     return settings;
 }
 
-static void print_destination(const json_t *destination) {
+static void print_destination(const invocation *in, const json_t *destination) {
+    if (report_as_json(in, destination))
+        return;
     printf("%s", doc_text_or(destination, "name", ""));
     for (const char *const *name = remote_setting_names; *name; name++) {
         const char *value = doc_text(doc_get(destination, "settings"), *name);
@@ -27,50 +30,56 @@ static void print_destination(const json_t *destination) {
     printf("\n");
 }
 
-static status list(invocation *in, const char *name, error *err) {
+static status list(invocation *in, error *err) {
+    const char *name = in->operands.len > 1 ? in->operands.items[1] : NULL;
     json_t *answer;
     TRY(destination_call(in, "GET", name, "", NULL, &answer, err));
     if (name)
-        print_destination(answer);
+        print_destination(in, answer);
     const json_t *all = doc_get(answer, "destinations");
     for (size_t i = 0; i < json_array_size(all); i++)
-        print_destination(json_array_get(all, i));
+        print_destination(in, json_array_get(all, i));
     return OK;
 }
 
-static status store(invocation *in, const char *method, const char *name, error *err) {
+static status store(invocation *in, const char *method, error *err) {
     json_t *input = doc_keep(&in->mem, json_object());
     doc_set(input, "settings", json_incref(given_settings(in)));
     json_t *answer;
-    TRY(destination_call(in, method, name, "", input, &answer, err));
-    print_destination(answer);
+    TRY(destination_call(in, method, in->operands.items[1], "", input, &answer, err));
+    print_destination(in, answer);
     return OK;
 }
 
-static status run_destination(invocation *in, error *err) {
-    const char *verb = in->operands.items[0];
-    const char *name = in->operands.len > 1 ? in->operands.items[1] : NULL;
-    if (text_equal(verb, "list"))
-        return list(in, name, err);
-    if (name && text_equal(verb, "add"))
-        return store(in, "POST", name, err);
-    if (name && text_equal(verb, "edit"))
-        return store(in, "PATCH", name, err);
-    if (name && text_equal(verb, "remove"))
-        return destination_call(in, "DELETE", name, "", NULL, NULL, err);
-    return fail(err, ST_INVALID, "expected add NAME, edit NAME, list or remove NAME");
+static status add(invocation *in, error *err) {
+    return store(in, "POST", err);
 }
+
+static status edit(invocation *in, error *err) {
+    return store(in, "PATCH", err);
+}
+
+static status remove_destination(invocation *in, error *err) {
+    return destination_call(in, "DELETE", in->operands.items[1], "", NULL, NULL, err);
+}
+
+static const flag *const setting_flags[] = {catalog_flags, bucket_flags, destination_flags, NULL};
+
+static const verb verbs[] = {
+    {"add", "Store a destination", "NAME", 1, 1, setting_flags, add},
+    {"edit", "Change its settings; an empty value removes one", "NAME", 1, 1, setting_flags, edit},
+    {"list", "Show one or all, without their secrets", "[NAME]", 0, 1, NULL, list},
+    {"remove", "Forget a destination", "NAME", 1, 1, NULL, remove_destination},
+    {0},
+};
 
 const command destination_command = {
     .name = "destination",
     .summary = "Store the remote catalogs and buckets that channels deliver to",
-    .operands = "add NAME | edit NAME | list | remove NAME",
-    .min_operands = 1,
-    .max_operands = 2,
-    .flags = FLAG_TABLES(catalog_flags, bucket_flags, destination_flags, connection_flags),
+    .flags = FLAG_TABLES(report_flags, connection_flags),
     .examples = "export CALVE_SECRET_ACCESS_KEY=...\n"
                 "calve destination add cloud --table-bucket-arn ARN --access-key-id AKIA...\n"
                 "calve destination add archive --bucket logs --region eu-west-1\n"
                 "calve destination edit lakehouse --warehouse gold --oauth-scope ''\n",
-    .run = run_destination,
+    .verbs = verbs,
 };

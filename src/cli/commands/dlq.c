@@ -1,8 +1,9 @@
 #include "base/calendar.h"
 #include "base/map.h"
 #include "base/memory.h"
+#include "cli/report.h"
 #include "cli/row_input.h"
-#include "cli/server_verbs.h"
+#include "cli/server_connection.h"
 #include "format/json/framing.h"
 
 #include <stdio.h>
@@ -10,7 +11,7 @@
 #define REQUEST_BYTES (2 * MIB)
 
 static const flag replay_flags[] = {
-    {"file", "FILE", "For replay: letters as `show` prints them, with their data corrected"},
+    {"file", "FILE", "Letters as `show` prints them, with their data corrected"},
     {0},
 };
 
@@ -21,15 +22,16 @@ static const char *letters_path(const invocation *in, arena *mem, const char *re
 
 typedef void (*letter_visitor)(void *context, const json_t *letter, arena *mem);
 
-static status each_letter(const invocation *in, const server_connection *server,
-                          letter_visitor visit, void *context, error *err) {
+static status each_letter(invocation *in, letter_visitor visit, void *context, error *err) {
+    server_connection server;
+    TRY(server_connect(in, &server, err));
     SCOPED(buffer_release) buffer query = {0};
     do {
         SCOPED(arena_release) arena mem = {0};
         const char *rest = query.len ? arena_format(&mem, "?%s", buffer_text(&query)) : "";
         server_request request = {.method = "GET", .path = letters_path(in, &mem, rest)};
         json_t *page;
-        TRY(server_call(server, &request, &mem, &page, err));
+        TRY(server_call(&server, &request, &mem, &page, err));
         const json_t *letters = doc_get(page, "letters");
         for (size_t i = 0; i < json_array_size(letters); i++)
             visit(context, json_array_get(letters, i), &mem);
@@ -39,20 +41,16 @@ static status each_letter(const invocation *in, const server_connection *server,
     return OK;
 }
 
-static void print_summary(void *context, const json_t *letter, arena *mem) {
-    (void)context;
+static void print_summary(void *in, const json_t *letter, arena *mem) {
+    (void)mem;
     int64_t arrival_ms = doc_int(letter, "approximateArrivalTimestamp", 0);
-    char *line = arena_format(mem, "%s  %s  %s", doc_text_or(letter, "id", ""),
-                              time_to_text(arrival_ms, TIME_RFC3339).text,
-                              doc_text(letter, "detail") ?: doc_text_or(letter, "errorCode", ""));
-    // It quotes a producer's text, which must not steer the terminal.
-    for (char *c = line; *c; c++)
-        *c = (uint8_t)*c < ' ' ? '?' : *c;
-    puts(line);
+    report_line(in, letter, "%s  %s  %s", doc_text_or(letter, "id", ""),
+                time_to_text(arrival_ms, TIME_RFC3339).text,
+                doc_text(letter, "detail") ?: doc_text_or(letter, "errorCode", ""));
 }
 
-static status list(invocation *in, const server_connection *server, error *err) {
-    return each_letter(in, server, print_summary, NULL, err);
+static status list(invocation *in, error *err) {
+    return each_letter(in, print_summary, in, err);
 }
 
 // `context` is null, or the set of the ids that are still wanted.
@@ -61,11 +59,11 @@ static void print_whole(void *context, const json_t *letter, arena *mem) {
         puts(doc_dump(mem, letter));
 }
 
-static status show(invocation *in, const server_connection *server, error *err) {
+static status show(invocation *in, error *err) {
     SCOPED(map_release) map wanted = {0};
     for (size_t i = 2; i < in->operands.len; i++)
         set_add(&wanted, slice_text(in->operands.items[i]));
-    TRY(each_letter(in, server, print_whole, wanted.len ? &wanted : NULL, err));
+    TRY(each_letter(in, print_whole, wanted.len ? &wanted : NULL, err));
     if (wanted.len)
         return fail(err, ST_NOT_FOUND, "there is no dead letter %.*s",
                     SLICE_ARG(map_next(&wanted, NULL)->key));
@@ -74,7 +72,7 @@ static status show(invocation *in, const server_connection *server, error *err) 
 
 typedef struct {
     const invocation *in;
-    const server_connection *server;
+    server_connection server;
     json_t *letters; // Those to send next; null for all that there are.
     size_t letter_bytes;
     int64_t asked;
@@ -91,9 +89,10 @@ static status send_letters(replayer *r, error *err) {
         .path = letters_path(r->in, &mem, "/replay"),
         .input = input,
         .patience_ms = DAY_MS,
+        .activity = r->letters ? NULL : "Replaying", // A file shows its own progress.
     };
     json_t *answer;
-    TRY(server_call(r->server, &request, &mem, &answer, err));
+    TRY(server_call(&r->server, &request, &mem, &answer, err));
     r->asked += (int64_t)json_array_size(r->letters);
     r->tried += doc_int(answer, "letters", 0);
     r->delivered += doc_int(answer, "deliveredRows", 0);
@@ -145,8 +144,9 @@ static status add_file(replayer *r, const char *path, error *err) {
     return result;
 }
 
-static status replay(invocation *in, const server_connection *server, error *err) {
-    replayer r = {in, server};
+static status replay(invocation *in, error *err) {
+    replayer r = {in};
+    TRY(server_connect(in, &r.server, err));
     const char *path = flag_text(in, "file");
     if (path || in->operands.len > 2)
         r.letters = doc_keep(&in->mem, json_array());
@@ -155,6 +155,12 @@ static status replay(invocation *in, const server_connection *server, error *err
     if (path)
         TRY(add_file(&r, path, err));
     TRY(send_letters(&r, err));
+    json_t *result = report_new(in);
+    doc_set_int(result, "letters", r.tried);
+    doc_set_int(result, "deliveredRows", r.delivered);
+    doc_set_int(result, "deadLetters", r.failed_again);
+    if (report_as_json(in, result))
+        return OK;
     printf("Replayed %jd dead letters: %jd rows were delivered, and %jd failed again.\n",
            (intmax_t)r.tried, (intmax_t)r.delivered, (intmax_t)r.failed_again);
     if (r.asked > r.tried)
@@ -163,34 +169,30 @@ static status replay(invocation *in, const server_connection *server, error *err
     return OK;
 }
 
-static status purge(invocation *in, const server_connection *server, error *err) {
+static status purge(invocation *in, error *err) {
     server_request request = {.method = "DELETE", .path = letters_path(in, &in->mem, "")};
     json_t *answer;
-    TRY(server_call(server, &request, &in->mem, &answer, err));
-    printf("Removed %jd objects of dead letters.\n", (intmax_t)doc_int(answer, "objects", 0));
+    TRY(server_call_once(in, &request, &answer, err));
+    report_line(in, answer, "Removed %jd objects of dead letters.",
+                (intmax_t)doc_int(answer, "objects", 0));
     return OK;
 }
 
-static status run_dlq(invocation *in, error *err) {
-    static const server_verb verbs[] = {
-        {"list", "CHANNEL", 1, 1, NULL, list},
-        {"show", "CHANNEL [ID...]", 1, SIZE_MAX, NULL, show},
-        {"replay", "CHANNEL [ID...]", 1, SIZE_MAX, replay_flags, replay},
-        {"purge", "CHANNEL", 1, 1, NULL, purge},
-        {0},
-    };
-    return server_run_verb(in, verbs, err);
-}
+static const verb verbs[] = {
+    {"list", "Print each letter's id, arrival and cause", "CHANNEL", 1, 1, NULL, list},
+    {"show", "Print whole letters as JSON Lines", "CHANNEL [ID...]", 1, SIZE_MAX, NULL, show},
+    {"replay", "Try letters again", "CHANNEL [ID...]", 1, SIZE_MAX, FLAG_TABLES(replay_flags),
+     replay},
+    {"purge", "Remove them all", "CHANNEL", 1, 1, NULL, purge},
+    {0},
+};
 
 const command dlq_command = {
     .name = "dlq",
     .summary = "List, show, replay or purge a channel's dead letters",
-    .operands = "list|show|replay|purge CHANNEL [ID...]",
-    .min_operands = 2,
-    .max_operands = SIZE_MAX,
-    .flags = FLAG_TABLES(replay_flags, connection_flags),
+    .flags = FLAG_TABLES(report_flags, connection_flags),
     .examples = "calve dlq list clicks\n"
                 "calve dlq replay clicks\n"
                 "calve dlq show clicks | sed 's/slow/9000/' | calve dlq replay clicks --file -\n",
-    .run = run_dlq,
+    .verbs = verbs,
 };

@@ -1,3 +1,4 @@
+#include "cli/report.h"
 #include "cli/table_connection.h"
 
 #include <stdio.h>
@@ -8,7 +9,10 @@ static status run_drop(invocation *in, error *err) {
     table_name name;
     TRY(table_connect(in, operand, &client, &name, err));
     TRY_IN(client_drop_table(client, name, true, err), err, "%s", operand);
-    (void)fprintf(stderr, "Dropped %s\n", operand);
+    json_t *result = report_new(in);
+    doc_set_text(result, "dropped", operand);
+    if (!report_as_json(in, result))
+        (void)fprintf(stderr, "Dropped %s\n", operand);
     return OK;
 }
 
@@ -18,7 +22,7 @@ const command drop_command = {
     .operands = "BUCKET.NAMESPACE.TABLE",
     .min_operands = 1,
     .max_operands = 1,
-    .flags = FLAG_TABLES(connection_flags, catalog_flags),
+    .flags = FLAG_TABLES(report_flags, connection_flags, catalog_flags),
     .examples = "calve drop lake.web.clicks\n"
                 "calve drop web.clicks --catalog http://localhost:8181\n",
     .run = run_drop,

@@ -1,4 +1,5 @@
 #include "cli/data_directory.h"
+#include "cli/report.h"
 
 #include <stdio.h>
 
@@ -25,18 +26,25 @@ static status run_env(invocation *in, error *err) {
     access_keys root;
     TRY(data_directory_endpoint(in->rt->fs, directory, &in->mem, &endpoint, err));
     TRY(data_directory_root_keys(in->rt->fs, directory, false, &in->mem, &root, err));
-    print_export("AWS_ENDPOINT_URL", endpoint);
-    print_export("AWS_ACCESS_KEY_ID", root.access_key_id);
-    print_export("AWS_SECRET_ACCESS_KEY", root.secret_access_key);
-    print_export("AWS_REGION", flag_text(in, "region"));
-    print_export("AWS_DEFAULT_REGION", flag_text(in, "region"));
+    json_t *variables = report_new(in);
+    doc_set_text(variables, "AWS_ENDPOINT_URL", endpoint);
+    doc_set_text(variables, "AWS_ACCESS_KEY_ID", root.access_key_id);
+    doc_set_text(variables, "AWS_SECRET_ACCESS_KEY", root.secret_access_key);
+    doc_set_text(variables, "AWS_REGION", flag_text(in, "region"));
+    doc_set_text(variables, "AWS_DEFAULT_REGION", flag_text(in, "region"));
+    if (report_as_json(in, variables))
+        return OK;
+    const char *name;
+    json_t *value;
+    json_object_foreach (variables, name, value)
+        print_export(name, json_string_value(value));
     return OK;
 }
 
 const command env_command = {
     .name = "env",
     .summary = "Print the endpoint and the root keys as shell exports",
-    .flags = FLAG_TABLES(data_directory_flags, env_flags),
+    .flags = FLAG_TABLES(report_flags, data_directory_flags, env_flags),
     .examples = "eval \"$(calve env)\"",
     .run = run_env,
 };

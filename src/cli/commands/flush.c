@@ -1,14 +1,11 @@
+#include "cli/report.h"
 #include "cli/server_connection.h"
 
 static status run_flush(invocation *in, error *err) {
-    server_connection server;
-    TRY(server_connect(in, &server, err));
-    json_t *input = doc_keep(&in->mem, json_object());
-    if (in->operands.len)
-        doc_set(input, "channel", doc_string(slice_text(in->operands.items[0])));
-    // The answer comes when the backlog has been delivered, however long that takes.
-    server_request request = {.path = "/_calve/v1/flush", .input = input, .patience_ms = DAY_MS};
-    return server_call(&server, &request, &in->mem, NULL, err);
+    json_t *result;
+    TRY(server_flush(in, in->operands.len ? in->operands.items[0] : NULL, &result, err));
+    report_as_json(in, result);
+    return OK;
 }
 
 const command flush_command = {
@@ -16,7 +13,7 @@ const command flush_command = {
     .summary = "Wait until every acknowledged record has been delivered",
     .operands = "[CHANNEL]",
     .max_operands = 1,
-    .flags = FLAG_TABLES(connection_flags),
+    .flags = FLAG_TABLES(report_flags, connection_flags),
     .examples = "calve flush\n"
                 "calve flush clicks --endpoint http://127.0.0.1:4566\n",
     .run = run_flush,

@@ -1,3 +1,5 @@
+#include "cli/progress.h"
+#include "cli/report.h"
 #include "cli/table_connection.h"
 #include "cli/table_route.h"
 #include "maintenance/job.h"
@@ -8,7 +10,6 @@
 static const flag maintain_flags[] = {
     {"dry-run", NULL, "Say what the jobs would do, and change nothing"},
     {"status", NULL, "Run nothing: show the jobs' last runs, and the retention in force"},
-    {"json", NULL, "Print the report as JSON"},
     {0},
 };
 
@@ -36,6 +37,7 @@ static status maintain_elsewhere(invocation *in, json_t **report, error *err) {
     TRY(table_connect(in, in->operands.items[0], &j.catalog, &j.name, err));
     *report = doc_keep(&in->mem, json_object());
     json_t *jobs = doc_set_object(*report, "jobs");
+    SCOPED(progress_end) progress *bar = progress_start(in->operands.items[0], PROGRESS_WAIT, 0);
     run_here(j, compact, doc_set_object(jobs, job_names[JOB_COMPACTION]));
     run_here(j, expire_snapshots, doc_set_object(jobs, job_names[JOB_SNAPSHOT_EXPIRY]));
     return OK;
@@ -100,9 +102,7 @@ static void print_report(const json_t *report, bool is_dry_run) {
 static status run_maintain(invocation *in, error *err) {
     json_t *report;
     TRY(get_report(in, &report, err));
-    if (flag_is_set(in, "json"))
-        puts(doc_dump(&in->mem, report));
-    else
+    if (!report_as_json(in, report))
         print_report(report, flag_is_set(in, "dry-run"));
     for (job_kind kind = 0; kind < JOB_COUNT && !flag_is_set(in, "status"); kind++) {
         const json_t *outcome = doc_get(doc_get(report, "jobs"), job_names[kind]);
@@ -119,7 +119,7 @@ const command maintain_command = {
     .operands = "BUCKET.NAMESPACE.TABLE",
     .min_operands = 1,
     .max_operands = 1,
-    .flags = FLAG_TABLES(maintain_flags, connection_flags, catalog_flags),
+    .flags = FLAG_TABLES(report_flags, maintain_flags, connection_flags, catalog_flags),
     .examples = "calve maintain lake.web.clicks --dry-run\n"
                 "calve maintain lake.web.clicks --status\n"
                 "calve maintain web.clicks --catalog http://localhost:8181 --warehouse lake\n",

@@ -1,5 +1,6 @@
 #include "base/memory.h"
-#include "cli/server_verbs.h"
+#include "cli/report.h"
+#include "cli/server_connection.h"
 
 #include <stdio.h>
 
@@ -17,32 +18,25 @@ static const flag create_flags[] = {
 };
 
 static const flag delete_flags[] = {
-    {"with-stream", NULL, "For delete: delete the stream too"},
-    {"no-flush", NULL, "For delete: do not first wait for the records to be delivered"},
+    {"with-stream", NULL, "Delete the stream too"},
+    {"no-flush", NULL, "Do not first wait for the records to be delivered"},
     {0},
 };
 
-static const flag list_flags[] = {{"json", NULL, "For list: print one JSON object a line"}, {0}};
-
-static void set_from_flag(json_t *object, const char *key, const invocation *in, const char *name) {
-    if (flag_text(in, name))
-        doc_set(object, key, doc_string(slice_text(flag_text(in, name))));
-}
-
 static status build_request(invocation *in, json_t *input, error *err) {
     doc_set(input, "name", doc_string(slice_text(in->operands.items[1])));
-    set_from_flag(input, "table", in, "table");
-    set_from_flag(input, "partition", in, "partition");
+    doc_set_text(input, "table", flag_text(in, "table"));
+    doc_set_text(input, "partition", flag_text(in, "partition"));
     int64_t seconds = 0;
     TRY(flag_int(in, "freshness", 1, INT32_MAX, &seconds, err));
     if (seconds)
         doc_set_int(input, "freshnessSeconds", seconds);
 
     json_t *tags = doc_set_object(input, "tags");
-    set_from_flag(tags, "calve:sort", in, "sort");
-    set_from_flag(tags, "calve:start", in, "start");
-    set_from_flag(tags, "calve:destination", in, "destination");
-    set_from_flag(tags, "calve:format-version", in, "format-version");
+    doc_set_text(tags, "calve:sort", flag_text(in, "sort"));
+    doc_set_text(tags, "calve:start", flag_text(in, "start"));
+    doc_set_text(tags, "calve:destination", flag_text(in, "destination"));
+    doc_set_text(tags, "calve:format-version", flag_text(in, "format-version"));
     if (flag_is_set(in, "fixed"))
         doc_set_text(tags, "calve:schema", "fixed");
     if (!flag_text(in, "schema"))
@@ -53,12 +47,14 @@ static status build_request(invocation *in, json_t *input, error *err) {
     return OK;
 }
 
-static status create(invocation *in, const server_connection *server, error *err) {
+static status create(invocation *in, error *err) {
     json_t *input = doc_keep(&in->mem, json_object());
     TRY(build_request(in, input, err));
     json_t *made;
-    TRY(server_call(server, &(server_request){.path = "/_calve/v1/pipelines", .input = input},
-                    &in->mem, &made, err));
+    TRY(server_call_once(in, &(server_request){.path = "/_calve/v1/pipelines", .input = input},
+                         &made, err));
+    if (report_as_json(in, made))
+        return OK;
     const char *name = doc_text_or(made, "name", "");
     printf("The stream %s now reaches the table %s within %jd s.\n", name,
            doc_text_or(made, "table", ""), (intmax_t)doc_int(made, "freshnessSeconds", 0));
@@ -82,38 +78,32 @@ static void print_pipeline(const json_t *p, arena *mem) {
         printf("    %s\n", doc_text(p, "reason"));
 }
 
-static status list(invocation *in, const server_connection *server, error *err) {
+static status list(invocation *in, error *err) {
     json_t *answer;
-    TRY(server_call(server, &(server_request){.method = "GET", .path = "/_calve/v1/pipelines"},
-                    &in->mem, &answer, err));
-    bool is_json = flag_is_set(in, "json");
-    if (!is_json)
+    TRY(server_call_once(in, &(server_request){.method = "GET", .path = "/_calve/v1/pipelines"},
+                         &answer, err));
+    if (!flag_is_set(in, "json"))
         printf("%-20s %-8s %9s %12s %12s  %s\n", "NAME", "STATUS", "LAG", "ROWS", "DEAD LETTERS",
                "TABLE");
     size_t index;
     json_t *each;
     json_array_foreach (doc_get(answer, "pipelines"), index, each) {
-        if (is_json)
-            puts(doc_dump(&in->mem, each));
-        else
+        if (!report_as_json(in, each))
             print_pipeline(each, &in->mem);
     }
     return OK;
 }
 
-static status flush_first(invocation *in, const server_connection *server, error *err) {
-    json_t *input = doc_keep(&in->mem, json_object());
-    doc_set(input, "channel", doc_string(slice_text(in->operands.items[1])));
-    server_request request = {.path = "/_calve/v1/flush", .input = input, .patience_ms = DAY_MS};
-    status flushed = server_call(server, &request, &in->mem, NULL, err);
+static status flush_first(invocation *in, error *err) {
+    status flushed = server_flush(in, in->operands.items[1], NULL, err);
     if (failed(flushed) && flushed.code != ST_NOT_FOUND)
         error_prefix(err, "not deleted, since it could not be flushed (see --no-flush)");
     return flushed;
 }
 
-static status delete_pipeline(invocation *in, const server_connection *server, error *err) {
+static status delete_pipeline(invocation *in, error *err) {
     if (!flag_is_set(in, "no-flush"))
-        TRY(flush_first(in, server, err));
+        TRY(flush_first(in, err));
     bool with_stream = flag_is_set(in, "with-stream");
     server_request request = {
         .method = "DELETE",
@@ -121,32 +111,28 @@ static status delete_pipeline(invocation *in, const server_connection *server, e
                             with_stream ? "?withStream=true" : ""),
     };
     json_t *deleted;
-    TRY(server_call(server, &request, &in->mem, &deleted, err));
-    printf("Deleted the pipeline %s. The table %s%s and any dead letters stay.\n",
-           doc_text_or(deleted, "name", ""), doc_text_or(deleted, "table", ""),
-           with_stream ? "" : ", the stream");
+    TRY(server_call_once(in, &request, &deleted, err));
+    report_line(in, deleted, "Deleted the pipeline %s. The table %s%s and any dead letters stay.",
+                doc_text_or(deleted, "name", ""), doc_text_or(deleted, "table", ""),
+                with_stream ? "" : ", the stream");
     return OK;
 }
 
-static status run_pipeline(invocation *in, error *err) {
-    static const server_verb verbs[] = {
-        {"create", "NAME", 1, 1, create_flags, create},
-        {"list", "", 0, 0, list_flags, list},
-        {"delete", "NAME", 1, 1, delete_flags, delete_pipeline},
-        {0},
-    };
-    return server_run_verb(in, verbs, err);
-}
+static const verb verbs[] = {
+    {"create", "Make the stream, the table and the channel between them", "NAME", 1, 1,
+     FLAG_TABLES(create_flags), create},
+    {"list", "Show each one's state, lag and table", NULL, 0, 0, NULL, list},
+    {"delete", "Flush the channel, then delete it; the table stays", "NAME", 1, 1,
+     FLAG_TABLES(delete_flags), delete_pipeline},
+    {0},
+};
 
 const command pipeline_command = {
     .name = "pipeline",
     .summary = "Make, list or delete a stream with a channel to a table",
-    .operands = "create NAME | list | delete NAME",
-    .min_operands = 1,
-    .max_operands = 2,
-    .flags = FLAG_TABLES(create_flags, list_flags, delete_flags, connection_flags),
+    .flags = FLAG_TABLES(report_flags, connection_flags),
     .examples = "calve pipeline create clicks --partition 'hour(ts)'\n"
                 "calve pipeline create readings --destination aws --table plant.readings\n"
                 "calve pipeline list\n",
-    .run = run_pipeline,
+    .verbs = verbs,
 };

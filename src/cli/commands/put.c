@@ -1,4 +1,5 @@
 #include "base/random.h"
+#include "cli/report.h"
 #include "cli/row_input.h"
 #include "cli/server_connection.h"
 #include "format/json/framing.h"
@@ -100,7 +101,10 @@ static status run_put(invocation *in, error *err) {
     if (failed(result) && f.stored_rows)
         error_prefix(err, "after storing %jd records", (intmax_t)f.stored_rows);
     TRY(result);
-    printf("Put %jd records in %s.\n", (intmax_t)f.stored_rows, stream);
+    json_t *counts = report_new(in);
+    doc_set_int(counts, "records", f.stored_rows);
+    doc_set_int(counts, "malformed", f.malformed_rows);
+    report_line(in, counts, "Put %jd records in %s.", (intmax_t)f.stored_rows, stream);
     if (f.malformed_rows)
         fprintf(stderr, "calve put: %jd of them are not JSON objects; see `calve dlq`\n",
                 (intmax_t)f.malformed_rows);
@@ -113,7 +117,7 @@ const command put_command = {
     .operands = "STREAM [FILE...]",
     .min_operands = 1,
     .max_operands = SIZE_MAX,
-    .flags = FLAG_TABLES(connection_flags),
+    .flags = FLAG_TABLES(report_flags, connection_flags),
     .examples = "calve put clicks monday.jsonl tuesday.jsonl.gz\n"
                 "tail -F app.log | calve put logs\n",
     .run = run_put,

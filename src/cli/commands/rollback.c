@@ -1,6 +1,5 @@
+#include "cli/report.h"
 #include "cli/table_route.h"
-
-#include <stdio.h>
 
 static const flag rollback_flags[] = {
     {"to", "SNAPSHOT", "The id of the snapshot to make current"},
@@ -23,8 +22,8 @@ static status run_rollback(invocation *in, error *err) {
         doc_set_text(input, "records", redelivers ? "redeliver" : "discard");
     json_t *report;
     TRY(table_route_call(in, "rollback", input, &report, err));
-    printf("Rolled back to snapshot %s, from %s\n", target,
-           doc_text_or(report, "previousSnapshotId", "none"));
+    report_line(in, report, "Rolled back to snapshot %s, from %s", target,
+                doc_text_or(report, "previousSnapshotId", "none"));
     return OK;
 }
 
@@ -34,7 +33,7 @@ const command rollback_command = {
     .operands = "BUCKET.NAMESPACE.TABLE",
     .min_operands = 1,
     .max_operands = 1,
-    .flags = FLAG_TABLES(rollback_flags, connection_flags),
+    .flags = FLAG_TABLES(report_flags, rollback_flags, connection_flags),
     .examples = "calve rollback lake.web.orders --to 8744736658442914487\n"
                 "calve rollback lake.web.clicks --to 8744736658442914487 --redeliver\n",
     .run = run_rollback,

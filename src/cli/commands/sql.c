@@ -2,7 +2,10 @@
 #include "base/encoding.h"
 #include "base/random.h"
 #include "base/utf8.h"
+#include "cli/progress.h"
+#include "cli/report.h"
 #include "cli/server_connection.h"
+#include "cli/terminal.h"
 #include "query/results.h"
 
 #include <errno.h>
@@ -13,7 +16,8 @@
 enum { FIRST_POLL_MS = 2, LAST_POLL_MS = 250, WIDEST_PADDING = 60 };
 
 static const flag sql_flags[] = {
-    {"format", "FORMAT", "table, csv or json (one object per line)", "table"},
+    {"format", "FORMAT", "How to print the rows; json is one object a line, as with --json",
+     "table", FLAG_CHOICES("table", "csv", "json")},
     {"database", "NAME", "Where bare table names are: BUCKET.NAMESPACE, or a database in Glue"},
     {"work-group", "NAME", "The work group to run in", "primary"},
     {0},
@@ -97,6 +101,7 @@ static status await_ending(query *q, error *err) {
     sigemptyset(&interrupts);
     sigaddset(&interrupts, SIGINT);
     pthread_sigmask(SIG_BLOCK, &interrupts, NULL);
+    SCOPED(progress_end) progress *bar = progress_start("Running", PROGRESS_WAIT, 0);
     status result = poll_until_ended(q, &interrupts, err);
     pthread_sigmask(SIG_UNBLOCK, &interrupts, NULL);
     return result;
@@ -107,17 +112,15 @@ static slice value_at(const json_t *row, size_t column) {
     return slice_text(doc_text(json_array_get(doc_get(row, "Data"), column), "VarCharValue"));
 }
 
-// Control characters would break the table, or command the terminal.
+static slice cell_text(slice value, arena *mem) {
+    return slice_text(value.ptr ? one_line(mem, arena_text(mem, value)) : "NULL");
+}
+
 static void append_cell(buffer *out, slice value, size_t width) {
-    size_t start = out->len;
-    buffer_append_text(out, value.ptr ? "" : "NULL");
-    for (size_t i = 0; i < value.len; i++) {
-        if (value.ptr[i] < ' ' || value.ptr[i] == 0x7f)
-            buffer_format(out, "\\x%02x", value.ptr[i]);
-        else
-            buffer_append_byte(out, value.ptr[i]);
-    }
-    for (size_t used = utf8_length(slice_drop(buffer_view(out), start)); used < width; used++)
+    SCOPED(arena_release) arena mem = {0};
+    slice cell = cell_text(value, &mem);
+    buffer_append(out, cell);
+    for (size_t used = utf8_length(cell); used < width; used++)
         buffer_append_byte(out, ' ');
 }
 
@@ -153,9 +156,9 @@ static void append_row(const query *q, buffer *out, const json_t *columns, const
 }
 
 static void measure(query *q, const json_t *row, size_t column_count) {
+    SCOPED(arena_release) arena mem = {0};
     for (size_t i = 0; i < column_count; i++) {
-        slice value = value_at(row, i);
-        size_t length = value.ptr ? utf8_length(value) : strlen("NULL");
+        size_t length = utf8_length(cell_text(value_at(row, i), &mem));
         q->widths[i] = MAX(q->widths[i], MIN(length, WIDEST_PADDING));
     }
 }
@@ -207,11 +210,7 @@ static status print_page(invocation *in, query *q, buffer *token, error *err) {
 }
 
 static status run_sql(invocation *in, error *err) {
-    int format =
-        text_index((const char *const[]){"table", "csv", "json", NULL}, flag_text(in, "format"));
-    if (format < 0)
-        return fail(err, ST_INVALID, "--format must be table, csv or json");
-    query q = {.format = format};
+    query q = {.format = flag_is_set(in, "json") ? AS_JSON : flag_choice(in, "format")};
     TRY(server_connect(in, &q.server, err));
     TRY(start(in, &q, err));
     TRY(await_ending(&q, err));
@@ -228,7 +227,7 @@ const command sql_command = {
     .operands = "'QUERY'",
     .min_operands = 1,
     .max_operands = 1,
-    .flags = FLAG_TABLES(sql_flags, connection_flags),
+    .flags = FLAG_TABLES(report_flags, sql_flags, connection_flags),
     .examples =
         "calve sql 'SELECT action, count(*) FROM lake.app.events GROUP BY 1'\n"
         "calve sql --database lake.app --format json 'SELECT * FROM \"events$snapshots\"'\n",

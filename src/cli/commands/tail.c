@@ -3,7 +3,6 @@
 #include "format/json/unpack.h"
 
 #include <stdio.h>
-#include <unistd.h>
 
 enum { POLL_MS = 200 };
 
@@ -14,15 +13,9 @@ static const flag tail_flags[] = {
     {0},
 };
 
-// A producer's bytes must not steer the terminal.
 static void print_payload(void *context, slice payload) {
-    const bool *is_terminal = context;
-    if (!*is_terminal)
-        fwrite(payload.ptr, 1, payload.len, stdout);
-    for (size_t i = 0; *is_terminal && i < payload.len; i++) {
-        uint8_t byte = payload.ptr[i];
-        putchar(byte < ' ' && byte != '\n' && byte != '\t' ? '?' : byte);
-    }
+    (void)context;
+    fwrite(payload.ptr, 1, payload.len, stdout);
     if (!slice_ends_with(payload, SLICE("\n")))
         putchar('\n');
 }
@@ -33,15 +26,13 @@ static void print_damaged(void *context, slice packed, const char *detail) {
 }
 
 static void print_record(const json_t *record) {
-    bool is_terminal = isatty(STDOUT_FILENO);
     slice payload = slice_text(doc_text(record, "data"));
     SCOPED(buffer_release) buffer decoded = {0};
     const char *encoded = doc_text(record, "rawData");
     if (encoded && base64_decode(&decoded, slice_text(encoded)))
         payload = buffer_view(&decoded);
     SCOPED(record_unpacker_release) record_unpacker unpacker = {0};
-    record_unpack(&unpacker, payload,
-                  &(payload_visitor){print_payload, print_damaged, &is_terminal});
+    record_unpack(&unpacker, payload, &(payload_visitor){print_payload, print_damaged});
 }
 
 // Prints one page, and replaces `query` with that of the next.

@@ -1,5 +1,7 @@
 #include "table/widen.h"
 
+#include "cli/progress.h"
+#include "cli/report.h"
 #include "cli/table_connection.h"
 
 #include <stdio.h>
@@ -11,13 +13,9 @@ static status ask_server(invocation *in, const widening *job, error *err) {
     doc_set(input, "bucket", doc_string(slice_cut(&operand, '.')));
     doc_set_text(input, "namespace", job->name.namespace_name);
     doc_set_text(input, "table", job->name.name);
-    json_t *columns = doc_set_array(input, "columns");
-    VEC_EACH (path, &job->paths)
-        doc_append(columns, doc_string(slice_text(*path)));
-    server_connection to;
-    TRY(server_connect(in, &to, err));
+    report_set_texts(input, "columns", &job->paths);
     server_request request = {.path = "/_calve/v1/widen", .input = input, .patience_ms = DAY_MS};
-    return server_call(&to, &request, &in->mem, NULL, err);
+    return server_call_once(in, &request, NULL, err);
 }
 
 static bool is_managed(invocation *in, const widening *job) {
@@ -38,8 +36,14 @@ static status run_widen(invocation *in, error *err) {
     TRY(table_connect(in, in->operands.items[0], &job.catalog, &job.name, err));
     loaded_table table;
     TRY(client_load_table(job.catalog, job.name, &in->mem, &table, err));
+    SCOPED(progress_end) progress *bar = progress_start("Rewriting", PROGRESS_WAIT, 0);
     TRY(is_managed(in, &job) ? ask_server(in, &job, err)
                              : table_widen(&job, &table, &in->mem, &table, err));
+    progress_end(&bar);
+    json_t *result = report_new(in);
+    report_set_texts(result, "widenedColumns", &job.paths);
+    if (report_as_json(in, result))
+        return OK;
     VEC_EACH (path, &job.paths)
         (void)fprintf(stderr, "%s is now a double\n", *path);
     return OK;
@@ -51,7 +55,7 @@ const command widen_command = {
     .operands = "BUCKET.NAMESPACE.TABLE COLUMN...",
     .min_operands = 2,
     .max_operands = SIZE_MAX,
-    .flags = FLAG_TABLES(connection_flags, catalog_flags),
+    .flags = FLAG_TABLES(report_flags, connection_flags, catalog_flags),
     .examples = "calve widen lake.plant.readings temp\n"
                 "calve widen lake.shop.orders items.element.price\n",
     .run = run_widen,

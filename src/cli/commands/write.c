@@ -1,7 +1,9 @@
 #include "base/memory.h"
 #include "cli/bad_row_log.h"
 #include "cli/output_file.h"
+#include "cli/progress.h"
 #include "cli/record_shape.h"
+#include "cli/report.h"
 #include "cli/row_input.h"
 #include "cli/table_connection.h"
 #include "format/json/chunk_split.h"
@@ -20,12 +22,13 @@ enum {
 #define NEVER INT64_MAX
 
 static const flag write_flags[] = {
-    {"create", "WHEN", "off; create, to make a missing table; or update, to add columns too",
-     "create"},
+    {"create", "WHEN", "create makes a missing table, and update adds columns too", "create",
+     FLAG_CHOICES("off", "create", "update")},
     {"schema", "FILE", "A JSON Schema for the rows; without one, columns are inferred"},
     {"partition", "TERMS", "For a new table: 'hour(ts)', 'day(ts), bucket(16, id)', a column"},
     {"property", "KEY=VALUE", "Set a table property; may be repeated"},
-    {"mode", "MODE", "append, or replace all of the table's rows in one commit", "append"},
+    {"mode", "MODE", "Add to the table's rows, or replace them all in one commit", "append",
+     FLAG_CHOICES("append", "replace")},
     {"chunk-rows", "N", "Commit after this many rows (default 1000000)"},
     {"commit-interval", "SECONDS", "Commit rows that have waited this long (default 60)"},
     {"bad-rows", "FILE", "Add bad rows to this file and go on, instead of stopping"},
@@ -50,14 +53,11 @@ typedef struct {
 } writing;
 
 static status read_table_flags(invocation *in, loader_options *out, error *err) {
-    const char *mode = flag_text(in, "mode");
     *out = (loader_options){
         .rt = in->rt,
-        .replaces = text_equal(mode, "replace"),
+        .replaces = text_equal(flag_text(in, "mode"), "replace"),
         .load_id = flag_text(in, "load-id"),
     };
-    if (!out->replaces && !text_equal(mode, "append"))
-        return fail(err, ST_INVALID, "--mode must be append or replace, not '%s'", mode);
     static const char *const passed_on[] = {"create", "partition", "property"};
     for (size_t i = 0; i < COUNT_OF(passed_on); i++) {
         text_vec values = flag_list(in, passed_on[i]);
@@ -177,7 +177,22 @@ static void print_columns(const char *what, const text_vec *paths) {
                       path + 1 == paths->items + paths->len ? "\n" : "");
 }
 
+static const json_t *describe_load(invocation *in, const load_report *report) {
+    json_t *result = report_new(in);
+    doc_set_int(result, "rows", (int64_t)report->good_rows);
+    doc_set_int(result, "badRows", (int64_t)report->bad_rows);
+    doc_set_int(result, "commits", (int64_t)report->commit_count);
+    doc_set_int(result, "skippedBytes", (int64_t)report->skipped_bytes);
+    doc_set_bool(result, "madeTable", report->made_table);
+    report_set_texts(result, "addedColumns", &report->added_columns);
+    report_set_texts(result, "widenedColumns", &report->widened_columns);
+    doc_set(result, "droppedKeys", json_incref(report->dropped_keys));
+    return result;
+}
+
 static void print_report(invocation *in, const load_report *report) {
+    if (report_as_json(in, describe_load(in, report)))
+        return;
     const char *table = in->operands.items[0];
     if (report->made_table)
         (void)fprintf(stderr, "Made the table %s\n", table);
@@ -206,6 +221,7 @@ static void print_report(invocation *in, const load_report *report) {
 static status take_files(writing *w, error *err) {
     VEC_EACH (path, &w->paths)
         TRY(take_file(w, *path, err));
+    SCOPED(progress_end) progress *bar = progress_start("Committing", PROGRESS_WAIT, 0);
     return commit(w, err);
 }
 
@@ -248,7 +264,7 @@ const command write_command = {
     .operands = "BUCKET.NAMESPACE.TABLE [FILE...]",
     .min_operands = 1,
     .max_operands = SIZE_MAX,
-    .flags = FLAG_TABLES(write_flags, connection_flags, catalog_flags),
+    .flags = FLAG_TABLES(report_flags, write_flags, connection_flags, catalog_flags),
     .examples = "calve write lake.web.clicks clicks.jsonl.gz --partition 'day(ts)' --load-id may\n"
                 "sensor | calve write lake.plant.readings --create update --commit-interval 10\n"
                 "calve write plant.readings rows.json --table-bucket-arn ARN\n",
