@@ -10,6 +10,7 @@
 // Parts open in this order and close in reverse, so each may use those of earlier stages.
 typedef enum {
     STAGE_METADATA,
+    STAGE_PEERS,
     STAGE_FOUNDATION, // Objects, access, telemetry.
     STAGE_RESOURCES,  // Streams, buckets, the registry.
     STAGE_CATALOG,

@@ -10,6 +10,7 @@ typedef struct {
     bool is_insecure;           // --insecure
 
     struct meta_store *meta;
+    struct peers *peers;
     struct object_store *objects;
     struct log_store *logs;
     struct access_control *access;

@@ -5,8 +5,10 @@
 #pragma once
 #include "store/meta/meta.h"
 
+typedef enum { META_READS, META_WRITES, META_WRITES_ROWS } meta_intent;
+
 typedef struct {
-    status (*begin)(meta_store *store, bool writes, meta_txn **out, error *err);
+    status (*begin)(meta_store *store, meta_intent intent, meta_txn **out, error *err);
     // `rows` and `changed` may be null. Rows go into `mem`.
     status (*execute)(meta_txn *txn, meta_statement statement, arena *mem, meta_rows *rows,
                       int64_t *changed, error *err);
@@ -14,6 +16,9 @@ typedef struct {
     status (*commit)(meta_txn *txn, error *err);
     void (*end)(meta_txn *txn);
     void (*close)(meta_store *store);
+    // Both null for a store that only one server uses.
+    status (*notify)(meta_txn *txn, const char *text, error *err);
+    void (*listen)(meta_store *store, meta_hearer *heard, void *context);
 } meta_backend;
 
 struct meta_store {

@@ -3,11 +3,15 @@
 #include <inttypes.h>
 
 status meta_begin_read(meta_store *store, meta_txn **out, error *err) {
-    return store->backend->begin(store, false, out, err);
+    return store->backend->begin(store, META_READS, out, err);
 }
 
 status meta_begin_write(meta_store *store, meta_txn **out, error *err) {
-    return store->backend->begin(store, true, out, err);
+    return store->backend->begin(store, META_WRITES, out, err);
+}
+
+status meta_begin_rows(meta_store *store, meta_txn **out, error *err) {
+    return store->backend->begin(store, META_WRITES_ROWS, out, err);
 }
 
 status meta_commit(meta_txn *txn, error *err) {
@@ -18,6 +22,18 @@ void meta_end(meta_txn **txn) {
     if (*txn)
         (*txn)->backend->end(*txn);
     *txn = NULL;
+}
+
+bool meta_is_shared(const meta_store *store) {
+    return store->backend->notify != NULL;
+}
+
+status meta_notify(meta_txn *txn, const char *text, error *err) {
+    return txn->backend->notify(txn, text, err);
+}
+
+void meta_listen(meta_store *store, meta_hearer *heard, void *context) {
+    store->backend->listen(store, heard, context);
 }
 
 void meta_close(meta_store **store) {

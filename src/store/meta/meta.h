@@ -34,6 +34,9 @@ typedef struct {
 
 MUST_USE status meta_begin_read(meta_store *store, meta_txn **out, error *err);
 MUST_USE status meta_begin_write(meta_store *store, meta_txn **out, error *err);
+// A write for hot paths, which may run beside others. It excludes them only from the rows that it
+// has changed, and each statement sees the latest commits. So lock by changing, in a fixed order.
+MUST_USE status meta_begin_rows(meta_store *store, meta_txn **out, error *err);
 MUST_USE status meta_commit(meta_txn *txn, error *err);
 void meta_end(meta_txn **txn); // Rolls back what was not committed. Accepts a null one.
 
@@ -60,6 +63,16 @@ MUST_USE status meta_next_id(meta_txn *txn, const char *counter, int64_t *out, e
 // version beyond the list is ST_UNSUPPORTED.
 MUST_USE status meta_migrate(meta_store *store, const char *component, const char *const *steps,
                              error *err);
+
+// Whether several servers may use the store at once. The next two are only for such a store, and
+// peers.h is their one caller.
+bool meta_is_shared(const meta_store *store);
+// Every listener, this store's too, hears `text` if the transaction commits.
+MUST_USE status meta_notify(meta_txn *txn, const char *text, error *err);
+// `heard` runs on a thread of the store's, with null whenever notices may have been missed. A null
+// `heard` stops the listening, and waits for a call in progress.
+typedef void meta_hearer(void *context, const char *text);
+void meta_listen(meta_store *store, meta_hearer *heard, void *context);
 
 void meta_close(meta_store **store);
 

@@ -227,8 +227,9 @@ static void end(meta_txn *txn) {
         disconnect(&c);
 }
 
-static status begin(meta_store *base, bool writes, meta_txn **out, error *err) {
+static status begin(meta_store *base, meta_intent intent, meta_txn **out, error *err) {
     sqlite_store *store = (sqlite_store *)base;
+    bool writes = intent != META_READS;
     connection *c = writes ? take_writer(store) : take_idle_reader(store);
     if (!c)
         TRY(connect_to(store, false, &c, err));
