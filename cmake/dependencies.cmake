@@ -8,6 +8,14 @@ pkg_check_modules(CORE REQUIRED IMPORTED_TARGET
 pkg_check_modules(SERVER REQUIRED IMPORTED_TARGET
   libuv libnghttp2 libssl libcurl expat sqlite3)
 
+# Distributions have added this to older versions, so the version number does not tell.
+include(CheckLibraryExists)
+check_library_exists(nghttp2 nghttp2_option_set_max_continuations "" HAVE_NGHTTP2_MAX_CONTINUATIONS)
+if(HAVE_NGHTTP2_MAX_CONTINUATIONS)
+  set_source_files_properties(src/net/http/http2.c
+    PROPERTIES COMPILE_DEFINITIONS HAVE_NGHTTP2_MAX_CONTINUATIONS)
+endif()
+
 # CRoaring ships no pkg-config file before version 0.3.
 find_library(ROARING_LIBRARY roaring REQUIRED)
 target_link_libraries(PkgConfig::CORE INTERFACE ${ROARING_LIBRARY})

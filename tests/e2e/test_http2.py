@@ -3,6 +3,7 @@
 import hashlib
 import struct
 import subprocess
+import time
 
 import pytest
 
@@ -152,6 +153,7 @@ def test_oversized_headers_refuse_only_their_stream(web):
         frames = Frames(wire)
         frames.request(1, b"/source?bytes=1", END_STREAM)
         for flags in (0, 0, 0, 0, END_HEADERS):
+            time.sleep(0.02)  # Each frame in a read of its own, as over a real network.
             frames.send(CONTINUATION, flags, 1, frames.encode({b"a": b"b" * 126}) * 120)
         assert b"431" in frames.until(HEADERS, 1)
         frames.request(3, b"/source?bytes=1")

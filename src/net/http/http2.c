@@ -267,6 +267,11 @@ static nghttp2_session *open_frames(http2_session *s) {
     nghttp2_session_callbacks_set_on_stream_close_callback(callbacks, on_stream_closed);
     nghttp2_option_set_no_auto_window_update(options, 1);
     nghttp2_option_set_no_closed_streams(options, 1);
+#ifdef HAVE_NGHTTP2_MAX_CONTINUATIONS
+    // Some versions also count each read that ends between two frames, so the default of 8 would
+    // cut off headers that are within the limit.
+    nghttp2_option_set_max_continuations(options, 64);
+#endif
     nghttp2_session *frames;
     INVARIANT(nghttp2_session_server_new2(&frames, callbacks, s, options) == 0);
     nghttp2_option_del(options);
