@@ -155,9 +155,7 @@ static void give_back(taken_points *taken) {
         keep_point(taken->source, point);
 }
 
-void telemetry_flush(telemetry *t) {
-    if (!t)
-        return;
+void store_recorded(telemetry *t) {
     LOCK_SCOPE(&t->flush_lock);
     harvest h = take_unstored(t);
     error err;
@@ -179,7 +177,7 @@ void telemetry_flush(telemetry *t) {
 
 static int64_t keep_up(void *argument) {
     telemetry *t = argument;
-    telemetry_flush(t);
+    roll_call_answer(t);
     int64_t now_ms = clock_now_ms(&t->rt->clock);
     if (now_ms / HOUR_MS != t->trimmed_at_ms / HOUR_MS) {
         t->trimmed_at_ms = now_ms;
@@ -190,13 +188,15 @@ static int64_t keep_up(void *argument) {
     return FLUSH_INTERVAL_MS;
 }
 
-status telemetry_open(runtime *rt, meta_store *meta, telemetry **out, error *err) {
+status telemetry_open(runtime *rt, meta_store *meta, peers *nodes, telemetry **out, error *err) {
     TRY(history_migrate(meta, err));
     TRY(logs_migrate(meta, err));
     telemetry *t = NEW(telemetry);
     t->rt = rt;
     t->meta = meta;
+    t->nodes = nodes;
     t->keeper = ticker_open("telemetry", keep_up, t);
+    roll_call_open(t);
     *out = t;
     return OK;
 }
@@ -204,8 +204,9 @@ status telemetry_open(runtime *rt, meta_store *meta, telemetry **out, error *err
 void telemetry_close(telemetry **t) {
     if (!*t)
         return;
+    roll_call_stop(*t);
     ticker_close(&(*t)->keeper);
-    telemetry_flush(*t);
+    roll_call_answer(*t);
     MAP_EACH (entry, &(*t)->metrics)
         metric_free(entry->value);
     map_release(&(*t)->metrics);

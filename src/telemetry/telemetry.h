@@ -7,7 +7,7 @@
  */
 #pragma once
 #include "base/runtime.h"
-#include "store/meta/meta.h"
+#include "store/meta/peers.h"
 
 enum { METRIC_MAX_DIMENSIONS = 30 };
 
@@ -29,7 +29,8 @@ typedef struct {
     size_t dimension_count;
 } metric_key;
 
-MUST_USE status telemetry_open(runtime *rt, meta_store *meta, telemetry **out, error *err);
+MUST_USE status telemetry_open(runtime *rt, meta_store *meta, peers *nodes, telemetry **out,
+                               error *err);
 void telemetry_close(telemetry **t);
 
 // Look a metric up once and keep it. The key is copied.
@@ -41,9 +42,10 @@ void metric_close(metric **m); // Its history stays. The last close takes it off
 void telemetry_log(telemetry *t, const char *region, const char *group, const char *stream,
                    const char *message);
 
-// Stores what has been recorded so far, waiting for the disk. A failure is logged.
+// Stores what has been recorded so far on every node, waiting for the disk, and briefly for the
+// other nodes. A failure is logged.
 void telemetry_flush(telemetry *t);
 
 // Appends the open metrics in Prometheus's text format: AWS/Kinesis's IncomingBytes becomes
-// calve_kinesis_incoming_bytes_total. Sums count from when the metric was opened.
+// calve_kinesis_incoming_bytes_total. Sums are this node's, from when it opened the metric.
 void telemetry_write_prometheus(telemetry *t, buffer *out);

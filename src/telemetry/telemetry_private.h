@@ -30,9 +30,24 @@ typedef struct {
     VEC(log_line) lines;
 } log_batch;
 
+// How a reader has every node store what it has recorded. Requests are numbered by their node.
+typedef struct {
+    peer_listener requests;
+    peer_listener replies;
+
+    mutex asking; // Held for the whole of a request, so that there is one at a time.
+    mutex lock;
+    condition answered;
+    int64_t request_number;
+    size_t reply_count;
+    map owed; // The other nodes' requests that the keeper has yet to answer.
+} roll_call;
+
 struct telemetry {
     runtime *rt;
     meta_store *meta;
+    peers *nodes;
+    roll_call call;
     ticker *keeper;
     int64_t trimmed_at_ms; // The keeper's.
 
@@ -44,6 +59,12 @@ struct telemetry {
     log_batch unstored_logs;
     size_t dropped_lines;
 };
+
+void store_recorded(telemetry *t); // This node's part of telemetry_flush.
+
+void roll_call_open(telemetry *t);
+void roll_call_answer(telemetry *t); // Stores what was recorded, and tells whoever asked for that.
+void roll_call_stop(telemetry *t);
 
 // The dimensions as one JSON object with sorted keys, so that their order never matters.
 const char *dimensions_text(const metric_key *key, arena *mem);

@@ -11,8 +11,10 @@ static status append(int count, char **arguments, error *err) {
     runtime_init(&rt, DEFAULT_MEMORY_BYTES);
     SCOPED(meta_close) meta_store *meta = NULL;
     TRY(meta_open_sqlite(arguments[1], &meta, err));
+    SCOPED(peers_close) peers *nodes = NULL;
+    TRY(peers_open(&rt, meta, "driver", &nodes, err));
     SCOPED(telemetry_close) telemetry *t = NULL;
-    TRY(telemetry_open(&rt, meta, &t, err));
+    TRY(telemetry_open(&rt, meta, nodes, &t, err));
     for (int i = FIRST_MESSAGE; i < count; i++)
         telemetry_log(t, "us-east-1", arguments[2], arguments[3], arguments[i]);
     return OK;

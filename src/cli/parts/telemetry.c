@@ -3,7 +3,8 @@
 #include "cli/part.h"
 
 static status open_telemetry(server *s, error *err) {
-    return telemetry_open(s->services.rt, s->services.meta, &s->services.telemetry, err);
+    services *all = &s->services;
+    return telemetry_open(all->rt, all->meta, all->peers, &all->telemetry, err);
 }
 
 static void close_telemetry(server *s) {
