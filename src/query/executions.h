@@ -4,12 +4,15 @@
  * Threads   Any.
  */
 #pragma once
+#include "access/access.h"
 #include "base/document.h"
 #include "base/vec.h"
-#include "store/meta/meta.h"
+#include "store/meta/peers.h"
 
 // Results that have no output location go here. No bucket of a user's can have this name.
 #define MANAGED_RESULTS_BUCKET "_query-results"
+
+#define CANCELLED_BY_USER "Query cancelled by user"
 
 typedef enum {
     QUERY_QUEUED,
@@ -20,6 +23,14 @@ typedef enum {
 } query_state;
 
 const char *query_state_name(query_state state); // Athena's.
+
+// What any node needs in order to run a query for its caller. Stored only while it is queued.
+typedef struct {
+    access_keys keys;
+    const char *source_ip;
+    bool is_secure;
+    int64_t scan_limit_bytes; // 0 for none.
+} query_pass;
 
 typedef struct {
     const char *id;
@@ -33,7 +44,10 @@ typedef struct {
     const char *verb;            // Athena's SubstatementType.
     const char *result_location; // The file.
 
+    query_pass pass;
+
     query_state state;
+    const char *node; // That runs it, or ran it.
     int64_t submitted_ms;
     int64_t started_ms;
     int64_t finished_ms;
@@ -44,12 +58,37 @@ typedef struct {
     int64_t failure_type; // Athena's ErrorType.
 } query_execution;
 
-// Also fails the queries that the server was running when it last stopped.
-MUST_USE status executions_open(meta_store *meta, int64_t now_ms, error *err);
+typedef struct {
+    const char *id;
+    const char *node; // Null while it is queued.
+    bool is_node_alive;
+    bool is_cancelled;
+    int64_t scanned_bytes;
+} unfinished_query;
 
-// ST_EXISTS if the owner has used its token before.
-MUST_USE status execution_insert(meta_store *meta, const query_execution *e, error *err);
+typedef VEC(unfinished_query) unfinished_queries;
+
+MUST_USE status executions_migrate(meta_store *meta, error *err);
+
+// Queued or running. ST_EXISTS if the owner has used its token before, and ST_THROTTLED if the
+// nodes have too many that are unfinished.
+MUST_USE status execution_insert(meta_store *meta, const query_execution *e, peers *nodes,
+                                 error *err);
+// Makes a queued query the node's. ST_NOT_FOUND if it is no longer queued.
+MUST_USE status execution_claim(meta_store *meta, const char *id, const char *node, int64_t now_ms,
+                                arena *mem, query_execution *out, error *err);
+// Ends a queued query, or asks a running one to end.
+MUST_USE status execution_cancel(meta_store *meta, const char *id, int64_t now_ms, error *err);
+
+// These three leave alone a query that has ended.
+MUST_USE status execution_note_progress(meta_store *meta, const char *id, int64_t scanned_bytes,
+                                        error *err);
 MUST_USE status execution_finish(meta_store *meta, const query_execution *e, error *err);
+MUST_USE status execution_abandon(meta_store *meta, const char *id, int64_t now_ms, error *err);
+
+// Oldest first.
+MUST_USE status executions_list_unfinished(meta_store *meta, arena *mem, unfinished_queries *out,
+                                           error *err);
 
 // These two fail with ST_NOT_FOUND.
 MUST_USE status execution_get(meta_store *meta, const char *region, const char *id, arena *mem,

@@ -1,10 +1,42 @@
 #include "query/job.h"
 
+#include "base/bytes.h"
+#include "base/memory.h"
 #include "base/utf8.h"
 #include "query/definitions.h"
 #include "query/run.h"
 
 #include <inttypes.h>
+
+query_job *job_new(const query_options *options, const query_execution *running) {
+    query_job *job = NEW(query_job);
+    arena *mem = &job->mem;
+    job->options = options;
+    int64_t waited_ms = MAX(running->started_ms - running->submitted_ms, 0);
+    job->deadline_ms = monotonic_ms() + options->timeout_ms - waited_ms;
+    const access_keys *keys = &running->pass.keys;
+    job->record = (query_execution){
+        .id = arena_copy_text(mem, running->id),
+        .region = arena_copy_text(mem, running->region),
+        .request = doc_keep(mem, json_deep_copy(running->request)),
+        .result_location = arena_copy_text(mem, running->result_location),
+        .pass.keys = {arena_copy_text(mem, keys->access_key_id),
+                      arena_copy_text(mem, keys->secret_access_key),
+                      arena_copy_text(mem, keys->session_token), keys->expires_ms},
+        .pass.scan_limit_bytes = running->pass.scan_limit_bytes,
+        .update_count = -1,
+        .columns = doc_keep(mem, json_array()),
+    };
+    job->caller.source_ip = arena_copy_text(mem, running->pass.source_ip);
+    job->caller.is_secure = running->pass.is_secure;
+    return job;
+}
+
+void job_free(query_job **job) {
+    if (*job)
+        arena_release(&(*job)->mem);
+    memory_release(job);
+}
 
 status request_translate(const json_t *request, const profile *account, arena *mem,
                          sql_statement *out, error *err) {
@@ -23,10 +55,11 @@ status job_check(query_job *job, error *err) {
     if (job->session.gateway)
         job->scanned_bytes = job->session.gateway->scanned_bytes;
     if (job->is_cancelled)
-        return fail(err, ST_CANCELLED, "Query cancelled by user");
+        return fail(err, ST_CANCELLED, CANCELLED_BY_USER);
     if (job->is_server_stopping)
         return fail(err, ST_UNAVAILABLE, "The server stopped before the query had finished.");
-    if (job->scan_limit_bytes && job->scanned_bytes > job->scan_limit_bytes)
+    int64_t limit_bytes = job->record.pass.scan_limit_bytes;
+    if (limit_bytes && job->scanned_bytes > limit_bytes)
         return fail(err, ST_CANCELLED, "Bytes scanned limit was exceeded");
     if (monotonic_ms() > job->deadline_ms)
         return fail(err, ST_LIMIT,
@@ -62,17 +95,17 @@ status job_run(query_job *job, const sql_statement *statement, http_client *http
     TRY(check_integration(job, statement, err));
     const query_options *options = job->options;
     query_session *session = &job->session;
-    session->gateway->admit(session->gateway, &job->caller, &job->keys);
+    const access_keys *vended = &job->record.pass.keys;
+    session->gateway->admit(session->gateway, &job->caller, vended);
     if (session->engine)
-        engine_sign_in(session->engine, &job->keys, job->record.region,
-                       (engine_watch){watch_job, job});
+        engine_sign_in(session->engine, vended, job->record.region, (engine_watch){watch_job, job});
     object_name name;
     TRY(object_name_parse(job->record.result_location, &job->mem, &name, err));
     SCOPED(object_writer_close) object_writer *writer = NULL;
     TRY(object_create(options->objects, name, NULL, &writer, err));
     SCOPED(credentials_close)
     credentials *keys = credentials_fixed(
-        &(aws_keys){job->keys.access_key_id, job->keys.secret_access_key, job->keys.session_token});
+        &(aws_keys){vended->access_key_id, vended->secret_access_key, vended->session_token});
     query_run run = {
         .mem = &job->mem,
         .profile = options->profile,
@@ -125,7 +158,6 @@ static const struct {
 
 void job_note_ending(query_job *job, status result, const error *err) {
     query_execution *record = &job->record;
-    record->started_ms = job->started_ms;
     record->finished_ms = clock_now_ms(&job->options->rt->clock);
     record->scanned_bytes = job->session.gateway ? job->session.gateway->scanned_bytes : 0;
     record->state = succeeded(result) ? QUERY_SUCCEEDED : QUERY_FAILED;

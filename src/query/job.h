@@ -1,4 +1,4 @@
-/* job.h: one query, from its submission to its end. Private to query/. */
+/* job.h: one query, while it runs on this node. Private to query/. */
 #pragma once
 #include "base/pool.h"
 #include "net/http/client.h"
@@ -17,18 +17,18 @@ typedef struct {
     query_service *service;
     const query_options *options;
     query_execution record;
-    principal caller; // Only where it came from.
-    access_keys keys;
-    int64_t scan_limit_bytes;
+    principal caller;    // Only where it came from.
     int64_t deadline_ms; // Monotonic.
     query_session session;
 
     // Shared with other threads.
-    _Atomic int64_t started_ms;
     _Atomic int64_t scanned_bytes;
     _Atomic bool is_cancelled;
     _Atomic bool is_server_stopping;
 } query_job;
+
+query_job *job_new(const query_options *options, const query_execution *running); // Copies it.
+void job_free(query_job **job);
 
 MUST_USE status request_translate(const json_t *request, const profile *account, arena *mem,
                                   sql_statement *out, error *err);

@@ -15,6 +15,7 @@ typedef struct {
     runtime *rt;
     const profile *profile;
     meta_store *meta;
+    peers *nodes;
     object_store *objects;
     access_control *access;
     bucket_service *buckets;
@@ -26,7 +27,8 @@ typedef struct {
 } query_options;
 
 MUST_USE status queries_open(const query_options *options, query_service **out, error *err);
-void queries_stop(query_service *queries); // Fails what is running, and waits until it has ended.
+// Fails what is running here, and waits until it has ended. What is queued stays queued.
+void queries_stop(query_service *queries);
 void queries_close(query_service **queries);
 
 typedef struct {
@@ -44,7 +46,8 @@ MUST_USE status queries_start(query_service *queries, const query_order *order, 
                               const char **id, error *err);
 MUST_USE status queries_get(query_service *queries, const char *region, const char *id, arena *mem,
                             query_execution *out, error *err);
-void queries_cancel(query_service *queries, const char *id); // Harmless if it has finished.
+// Harmless if it has finished.
+MUST_USE status queries_cancel(query_service *queries, const char *id, error *err);
 
 // For a query that has succeeded. The caller needs s3:GetObject on the file; or if there was no
 // output location, to be the query's owner or the root.

@@ -182,6 +182,20 @@ def test_cancelling_and_crashing_touch_one_query(start_server):
     assert values(lake.results(lake.wait(waiting)))[1] == ["1"]
 
 
+def test_the_queue_outlasts_a_restart(start_server):
+    lake = Lake(start_server("--query-concurrency", 1))
+    blocking = [lake.start(ENDLESS) for _ in range(2)]
+    waiting, unwanted = lake.start("SELECT 1"), lake.start("SELECT 2")
+    lake.athena.stop_query_execution(QueryExecutionId=unwanted)
+    assert lake.wait(unwanted)["Status"]["State"] == "CANCELLED"
+    lake.wait(waiting, ["QUEUED"])
+    lake.server.restart()
+    for query in blocking:
+        lake.athena.stop_query_execution(QueryExecutionId=query)
+    assert "server stopped" in lake.wait(blocking[0])["Status"]["StateChangeReason"]
+    assert values(lake.results(lake.wait(waiting)))[1] == ["1"]
+
+
 def test_the_limit_on_time(start_server):
     with pytest.raises(QueryError, match="--query-timeout"):
         Lake(start_server("--query-timeout", 1)).run(ENDLESS)

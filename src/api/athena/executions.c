@@ -165,10 +165,8 @@ static status list_executions(api_call *call, error *err) {
 }
 
 static status stop_execution(api_call *call, error *err) {
-    (void)err;
     const query_execution *e = call->state;
-    queries_cancel(call->services->queries, e->id);
-    return OK;
+    return queries_cancel(call->services->queries, e->id, err);
 }
 
 static void describe_columns(json_t *list, const json_t *columns) {

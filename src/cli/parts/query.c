@@ -43,6 +43,7 @@ static status open_queries(server *s, error *err) {
         .rt = all->rt,
         .profile = all->profile,
         .meta = all->meta,
+        .nodes = all->peers,
         .objects = all->objects,
         .access = all->access,
         .buckets = all->buckets,
