@@ -142,12 +142,14 @@ status data_directory_open(const filesystem *fs, const char *path, file **lock, 
     return OK;
 }
 
-static status create_root_keys(const filesystem *fs, const char *key_path, arena *mem, error *err) {
-    access_keys fresh = iam_new_keys(mem);
-    json_t *keys = doc_keep(mem, json_object());
-    doc_set_text(keys, "access_key_id", fresh.access_key_id);
-    doc_set_text(keys, "secret_access_key", fresh.secret_access_key);
-    return fs_write_file(fs, key_path, slice_text(doc_dump(mem, keys)), err);
+status data_directory_set_root_keys(const filesystem *fs, const char *path, const access_keys *root,
+                                    error *err) {
+    SCOPED(arena_release) arena mem = {0};
+    json_t *keys = doc_keep(&mem, json_object());
+    doc_set_text(keys, "access_key_id", root->access_key_id);
+    doc_set_text(keys, "secret_access_key", root->secret_access_key);
+    return fs_write_file(fs, inside(path, ROOT_KEYS_NAME, &mem), slice_text(doc_dump(&mem, keys)),
+                         err);
 }
 
 static status read_root_keys(const filesystem *fs, const char *key_path, arena *mem,
@@ -170,18 +172,23 @@ static const char *from_environment(const char *name) {
     return value && *value ? value : NULL;
 }
 
-status data_directory_root_keys(const filesystem *fs, const char *path, bool may_create, arena *mem,
-                                access_keys *out, error *err) {
+status root_keys_from_environment(access_keys *out, error *err) {
     *out = (access_keys){
         .access_key_id = from_environment("CALVE_ROOT_ACCESS_KEY_ID"),
         .secret_access_key = from_environment("CALVE_ROOT_SECRET_ACCESS_KEY"),
     };
-    if (out->access_key_id && out->secret_access_key)
-        return OK;
-    if (out->access_key_id || out->secret_access_key)
+    if (!out->access_key_id != !out->secret_access_key)
         return fail(
             err, ST_INVALID,
             "set both CALVE_ROOT_ACCESS_KEY_ID and CALVE_ROOT_SECRET_ACCESS_KEY, or neither");
+    return OK;
+}
+
+status data_directory_root_keys(const filesystem *fs, const char *path, bool may_create, arena *mem,
+                                access_keys *out, error *err) {
+    TRY(root_keys_from_environment(out, err));
+    if (out->access_key_id)
+        return OK;
 
     const char *key_path = inside(path, ROOT_KEYS_NAME, mem);
     status read = read_root_keys(fs, key_path, mem, out, err);
@@ -192,8 +199,8 @@ status data_directory_root_keys(const filesystem *fs, const char *path, bool may
                     "%s holds no root keys. Start `calve serve` first, or give its --data, or set "
                     "the CALVE_ROOT_ variables that it was started with",
                     path);
-    TRY(create_root_keys(fs, key_path, mem, err));
-    return read_root_keys(fs, key_path, mem, out, err);
+    *out = iam_new_keys(mem);
+    return data_directory_set_root_keys(fs, path, out, err);
 }
 
 status data_directory_set_endpoint(const filesystem *fs, const char *path, const char *url,

@@ -33,6 +33,10 @@ const char *data_directory_scratch(const char *path, arena *mem);
 // the stored ones. With `may_create` missing keys are made; without, they are ST_NOT_FOUND.
 MUST_USE status data_directory_root_keys(const filesystem *fs, const char *path, bool may_create,
                                          arena *mem, access_keys *out, error *err);
+MUST_USE status root_keys_from_environment(access_keys *out,
+                                           error *err); // Empty if they are unset.
+MUST_USE status data_directory_set_root_keys(const filesystem *fs, const char *path,
+                                             const access_keys *root, error *err);
 
 // Where the server last listened, for commands that find it through its folder.
 MUST_USE status data_directory_set_endpoint(const filesystem *fs, const char *path, const char *url,

@@ -1,7 +1,8 @@
 #include "api/admin/admin.h"
 
 static status get_health(api_call *call, error *err) {
-    (void)err;
+    if (*call->services->is_draining)
+        return fail(err, ST_UNAVAILABLE, "The server is stopping.");
     doc_set_text(call->output, "status", "ok");
     return OK;
 }

@@ -8,6 +8,7 @@ typedef struct {
     const profile *profile;
     const char *advertised_url; // Null: tell clients the address that they used.
     bool is_insecure;           // --insecure
+    _Atomic bool *is_draining;  // The server has been asked to stop.
 
     struct meta_store *meta;
     struct peers *peers;

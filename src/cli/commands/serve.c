@@ -6,6 +6,7 @@
 #include "cli/data_directory.h"
 #include "net/listener.h"
 #include "net/tls.h"
+#include "store/meta/peers.h"
 
 #include <malloc.h>
 #include <signal.h>
@@ -14,6 +15,7 @@
 #define LEAST_MEMORY_BYTES (64 * MIB)
 
 static const flag serve_flags[] = {
+    {"meta", "URL", "Be a node of the cluster whose metadata is at postgres://HOST/DATABASE"},
     {"listen", "HOST:PORT", "Where to listen; port 0 picks a free one", "127.0.0.1:4566"},
     {"tls-cert", "FILE", "Serve TLS with this PEM certificate and its chain; SIGHUP reloads it"},
     {"tls-key", "FILE", "The certificate's PEM key"},
@@ -28,6 +30,7 @@ static const flag serve_flags[] = {
     {"query-memory", "SIZE", "The memory for each SQL query, beyond --memory", "1GiB"},
     {"query-timeout", "SECONDS", "How long a query may take, with its wait", "1800"},
     {"query-concurrency", "N", "How many queries run at once", "4"},
+    {"drain-seconds", "SECONDS", "After SIGTERM, go on serving this long while health fails", "0"},
     {"log-level", "LEVEL", "debug, info, warning, error or silent", "info"},
     {"clock-file", "FILE", "For tests: add the milliseconds in FILE (an int64) to the clock"},
     {0},
@@ -142,6 +145,13 @@ static void wait_for_stop(const sigset_t *signals, tls_identity *tls, const logg
     pthread_sigmask(SIG_UNBLOCK, &impatient, NULL);
 }
 
+// Gives a load balancer the time to notice, and the other nodes the time to take over.
+static void step_aside(services *parts, int64_t seconds) {
+    *parts->is_draining = true;
+    peers_drain(parts->peers);
+    sleep_ms(seconds * SECOND_MS);
+}
+
 static status announce(server *s, const http_server *listener, error *err) {
     runtime *rt = s->services.rt;
     const char *url = http_server_url(listener);
@@ -161,6 +171,8 @@ static status announce(server *s, const http_server *listener, error *err) {
 static status serve_until_stopped(assembly *a, tls_identity *tls, const sigset_t *signals,
                                   error *err) {
     server *s = &a->server;
+    int64_t drain_seconds = 0;
+    TRY(flag_int(s->invocation, "drain-seconds", 0, 3600, &drain_seconds, err));
     api_vec apis = assembly_apis(&s->invocation->mem);
     SCOPED(dispatcher_close) dispatcher *d = dispatcher_open(&s->services, apis.items, apis.len);
     http_server_options options = {
@@ -176,14 +188,20 @@ static status serve_until_stopped(assembly *a, tls_identity *tls, const sigset_t
     if (succeeded(announced))
         wait_for_stop(signals, tls, &s->services.rt->log);
     LOG_INFO(&s->services.rt->log, "stopping");
+    step_aside(&s->services, drain_seconds);
     assembly_drain(a);
     return announced;
 }
 
 static status run_serve(invocation *in, error *err) {
     profile account;
+    _Atomic bool is_draining = false;
     services parts = {
-        .rt = in->rt, .profile = &account, .is_insecure = flag_is_set(in, "insecure")};
+        .rt = in->rt,
+        .profile = &account,
+        .is_insecure = flag_is_set(in, "insecure"),
+        .is_draining = &is_draining,
+    };
     TRY(configure_runtime(in, err));
     TRY(read_profile(in, &account, err));
     TRY(read_advertised_url(in, &parts.advertised_url, err));

@@ -5,7 +5,12 @@
 #pragma once
 #include "store/meta/meta.h"
 
-typedef enum { META_READS, META_WRITES, META_WRITES_ROWS } meta_intent;
+typedef enum {
+    META_READS,
+    META_READS_ONCE, // One statement, which is a moment by itself.
+    META_WRITES,
+    META_WRITES_ROWS,
+} meta_intent;
 
 typedef struct {
     status (*begin)(meta_store *store, meta_intent intent, meta_txn **out, error *err);

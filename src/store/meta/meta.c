@@ -66,7 +66,7 @@ status meta_query_int(meta_txn *txn, meta_statement statement, int64_t *out, err
 status meta_read(meta_store *store, meta_statement statement, arena *mem, meta_rows *out,
                  error *err) {
     SCOPED(meta_end) meta_txn *txn = NULL;
-    TRY(meta_begin_read(store, &txn, err));
+    TRY(store->backend->begin(store, META_READS_ONCE, &txn, err));
     return meta_query(txn, statement, mem, out, err);
 }
 

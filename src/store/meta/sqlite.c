@@ -229,7 +229,7 @@ static void end(meta_txn *txn) {
 
 static status begin(meta_store *base, meta_intent intent, meta_txn **out, error *err) {
     sqlite_store *store = (sqlite_store *)base;
-    bool writes = intent != META_READS;
+    bool writes = intent == META_WRITES || intent == META_WRITES_ROWS;
     connection *c = writes ? take_writer(store) : take_idle_reader(store);
     if (!c)
         TRY(connect_to(store, false, &c, err));
