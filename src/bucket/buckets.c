@@ -1,8 +1,8 @@
-#include "base/digest.h"
 #include "base/memory.h"
 #include "bucket/buckets_private.h"
 #include "store/meta/resources.h"
 #include "store/meta/tags.h"
+#include "store/object/index.h"
 
 #define SELECT_BUCKETS "SELECT name, region, owner, created_ms FROM buckets"
 
@@ -107,11 +107,15 @@ static bucket_info info_of(const meta_row *row) {
     return (bucket_info){row_text(row, 0), row_text(row, 1), row_text(row, 2), row_int(row, 3)};
 }
 
+static status refuse_as_missing(const char *name, error *err) {
+    return fail_as(err, ST_NOT_FOUND, "NoSuchBucket", "The bucket %s does not exist.", name);
+}
+
 static status find_in(meta_txn *txn, const char *name, arena *mem, bucket_info *out, error *err) {
     meta_rows rows;
     TRY(meta_query(txn, SQL(SELECT_BUCKETS " WHERE name = $1", name), mem, &rows, err));
     if (rows.len == 0)
-        return fail_as(err, ST_NOT_FOUND, "NoSuchBucket", "The bucket %s does not exist.", name);
+        return refuse_as_missing(name, err);
     *out = info_of(rows.items);
     return OK;
 }
@@ -132,65 +136,34 @@ status buckets_list(bucket_service *buckets, arena *mem, bucket_info_vec *out, e
     return OK;
 }
 
-static bucket_gate *gate_of(bucket_service *buckets, const char *name) {
-    return &buckets->gates[hash_bytes(slice_text(name)) % BUCKET_GATE_COUNT];
+static status lock_bucket(meta_txn *txn, const char *name, error *err) {
+    int64_t changed;
+    TRY(meta_change(txn, SQL("UPDATE buckets SET region = region WHERE name = $1", name), &changed,
+                    err));
+    return changed ? OK : refuse_as_missing(name, err);
 }
 
-static bucket_gate *gate_enter(bucket_gate *gate) {
-    LOCK_SCOPE(&gate->lock);
-    while (gate->deletion_count)
-        condition_wait(&gate->changed, &gate->lock);
-    gate->commit_count++;
-    return gate;
-}
-
-static void gate_leave(bucket_gate **gate) {
-    LOCK_SCOPE(&(*gate)->lock);
-    if (--(*gate)->commit_count == 0)
-        condition_broadcast(&(*gate)->changed);
-}
-
-// Needs the gate's lock, and no commit enters for as long as that is then held.
-static void gate_drain(bucket_gate *gate) {
-    gate->deletion_count++;
-    while (gate->commit_count)
-        condition_wait(&gate->changed, &gate->lock);
-    gate->deletion_count--;
-    condition_broadcast(&gate->changed);
-}
-
-status buckets_commit(bucket_service *buckets, const char *name, object_writer *writer,
-                      const object_seal *seal, error *err) {
-    SCOPED(arena_release) arena mem = {0};
-    __attribute__((unused)) SCOPED(gate_leave) bucket_gate *gate =
-        gate_enter(gate_of(buckets, name));
-    bucket_info info;
-    TRY(buckets_find(buckets, name, &mem, &info, err));
-    return object_commit_sealed(writer, seal ? seal : &(object_seal){0}, err);
-}
-
-static status remove_bucket(bucket_service *buckets, const char *name, arena *mem, error *err) {
-    SCOPED(meta_end) meta_txn *txn = NULL;
-    TRY(meta_begin_write(buckets->meta, &txn, err));
-    TRY(meta_run(txn, SQL("DELETE FROM buckets WHERE name = $1", name), err));
-    TRY(resource_forget(txn, bucket_arn(mem, name, NULL), err));
-    TRY(uploads_forget_bucket(txn, name, err));
-    return meta_commit(txn, err);
+status buckets_commit(const char *name, object_writer *writer, const object_seal *seal,
+                      error *err) {
+    object_seal guarded = seal ? *seal : (object_seal){0};
+    guarded.guard = (object_guard){lock_bucket, name};
+    return object_commit_sealed(writer, &guarded, err);
 }
 
 status buckets_delete(bucket_service *buckets, const char *name, error *err) {
     SCOPED(arena_release) arena mem = {0};
-    bucket_gate *gate = gate_of(buckets, name);
-    LOCK_SCOPE(&gate->lock);
-    gate_drain(gate);
-    bucket_info info;
-    TRY(buckets_find(buckets, name, &mem, &info, err));
-    object_page page;
-    TRY(objects_list(buckets->objects, &(object_query){name, .max_count = 1}, &mem, &page, err));
-    if (page.objects.len)
+    SCOPED(meta_end) meta_txn *txn = NULL;
+    bool has_objects;
+    TRY(meta_begin_write(buckets->meta, &txn, err));
+    TRY(lock_bucket(txn, name, err));
+    TRY(index_has_objects(txn, name, &has_objects, err));
+    if (has_objects)
         return fail_as(err, ST_IN_USE, "BucketNotEmpty",
                        "The bucket %s is not empty: delete its objects first.", name);
-    TRY(remove_bucket(buckets, name, &mem, err));
+    TRY(meta_run(txn, SQL("DELETE FROM buckets WHERE name = $1", name), err));
+    TRY(resource_forget(txn, bucket_arn(&mem, name, NULL), err));
+    TRY(uploads_forget_bucket(txn, name, err));
+    TRY(meta_commit(txn, err));
     ticker_wake(buckets->upload_sweeper);
     return OK;
 }

@@ -42,8 +42,8 @@ MUST_USE status buckets_delete(bucket_service *buckets, const char *name, error 
 
 // Commits an object of a bucket unless the bucket has gone, in step with buckets_delete.
 // `seal` may be null.
-MUST_USE status buckets_commit(bucket_service *buckets, const char *name, object_writer *writer,
-                               const object_seal *seal, error *err);
+MUST_USE status buckets_commit(const char *name, object_writer *writer, const object_seal *seal,
+                               error *err);
 
 MUST_USE status buckets_get_tags(bucket_service *buckets, const char *name, arena *mem,
                                  json_t **out, error *err);

@@ -3,23 +3,12 @@
 #include "base/pool.h"
 #include "bucket/buckets.h"
 
-enum { BUCKET_GATE_COUNT = 64 };
-
-// Commits pass together; a bucket's deletion waits for them and holds back the next.
-typedef struct {
-    mutex lock;
-    condition changed;
-    size_t commit_count;
-    size_t deletion_count;
-} bucket_gate;
-
 struct bucket_service {
     runtime *rt;
     const profile *account;
     meta_store *meta;
     object_store *objects;
     ticker *upload_sweeper;
-    bucket_gate gates[BUCKET_GATE_COUNT];
 };
 
 MUST_USE status uploads_migrate(meta_store *meta, error *err);

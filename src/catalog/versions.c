@@ -106,8 +106,8 @@ status version_write(catalog_service *catalog, entry_version *version, arena *me
                      next_file_number(entry->metadata_location), uuid_random().text);
     object_name name;
     TRY(object_name_parse(location, mem, &name, err));
-    status written = object_put(catalog->objects, name, &(object_options){.skip_md5 = true},
-                                buffer_view(&text), err);
+    object_options options = {.skip_md5 = true, .is_new_key = true};
+    status written = object_put(catalog->objects, name, &options, buffer_view(&text), err);
     // Whatever became of the file, nothing points at it.
     TRY(written.code == ST_UNKNOWN_OUTCOME ? (status){ST_IO} : written);
     entry->metadata_location = location;

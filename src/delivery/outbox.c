@@ -92,7 +92,7 @@ static status copy_to_bucket(const delivery_dependencies *uses, const channel *c
     TRY(object_create(store, target, &options, &writer, err));
     TRY(copy_bytes(staged, &writer->sink, err));
     return is_remote ? object_commit(writer, err)
-                     : buckets_commit(uses->buckets, target.bucket, writer, NULL, err);
+                     : buckets_commit(target.bucket, writer, NULL, err);
 }
 
 status outbox_publish(const delivery_dependencies *uses, const channel *c,

@@ -107,11 +107,11 @@ static status from_web_identity(key_fetch fetch, const char *token_path, aws_key
     return keys_from_web_identity(fetch, &role, token_path, out, err);
 }
 
-static status search_chain(void *http, arena *mem, aws_keys *out, error *err) {
+static status search_chain(key_fetch fetch, aws_keys *out, error *err) {
     if (aws_variable("AWS_ACCESS_KEY_ID"))
         return from_environment(out, err);
-    key_search search = {.fetch = {http, mem}};
-    TRY(aws_profiles_load(mem, &search.profiles, err));
+    key_search search = {.fetch = fetch};
+    TRY(aws_profiles_load(fetch.mem, &search.profiles, err));
     const char *name = aws_profile_name();
     const json_t *settings = doc_get(search.profiles, name);
     bool is_missing = !settings && !text_equal(name, "default");
@@ -133,13 +133,25 @@ static status search_chain(void *http, arena *mem, aws_keys *out, error *err) {
 }
 
 // A missing token file, say, must not pass for the absence of what the keys were wanted for.
-static status fetch_from_chain(void *http, arena *mem, aws_keys *out, error *err) {
-    status result = search_chain(http, mem, out, err);
+static status fetch_from_chain(key_fetch fetch, aws_keys *out, error *err) {
+    status result = search_chain(fetch, out, err);
     return result.code == ST_NOT_FOUND ? (status){ST_UNAUTHENTICATED} : result;
 }
 
+static status fetch_for_client(void *http, arena *mem, aws_keys *out, error *err) {
+    return fetch_from_chain((key_fetch){http, mem}, out, err);
+}
+
+static status fetch_for_server(void *http, arena *mem, aws_keys *out, error *err) {
+    return fetch_from_chain((key_fetch){http, mem, .ignores_endpoint_url = true}, out, err);
+}
+
 credentials *credentials_default_chain(http_client *http) {
-    return credentials_renewed_by(fetch_from_chain, NULL, http);
+    return credentials_renewed_by(fetch_for_client, NULL, http);
+}
+
+credentials *credentials_server_chain(http_client *http) {
+    return credentials_renewed_by(fetch_for_server, NULL, http);
 }
 
 bool environment_names_credentials(void) {

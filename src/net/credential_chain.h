@@ -15,6 +15,8 @@
 
 // Looks for nothing until keys are first wanted. The client outlives the credentials.
 credentials *credentials_default_chain(http_client *http);
+// The same, but deaf to AWS_ENDPOINT_URL, which in a server's shell usually names that server.
+credentials *credentials_server_chain(http_client *http);
 
 // Whether the environment itself names keys, a profile, a web identity or a container's endpoint.
 bool environment_names_credentials(void);

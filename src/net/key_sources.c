@@ -76,8 +76,10 @@ static status assume_role(key_fetch fetch, const role_request *role, credentials
 
     const char *region;
     TRY(aws_default_region(mem, &region, err));
+    const char *url = fetch.ignores_endpoint_url ? aws_service_endpoint(mem, "sts", region)
+                                                 : aws_endpoint(mem, "sts", region);
     http_request request = {.method = "POST",
-                            .url = aws_endpoint(mem, "sts", region),
+                            .url = url,
                             .body = buffer_view(&form),
                             .signing = {caller, region, "sts"}};
     VEC_PUSH_IN(mem, &request.headers,

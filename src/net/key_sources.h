@@ -9,6 +9,7 @@
 typedef struct {
     http_client *http;
     arena *mem;
+    bool ignores_endpoint_url; // AWS_ENDPOINT_URL does not say where STS is.
 } key_fetch;
 
 typedef struct {

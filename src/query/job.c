@@ -123,7 +123,7 @@ status job_run(query_job *job, const sql_statement *statement, http_client *http
     job->record.update_count = run.update_count;
     TRY_IN(execution_has_managed_result(&job->record)
                ? object_commit(writer, err)
-               : buckets_commit(options->buckets, name.bucket, writer, NULL, err),
+               : buckets_commit(name.bucket, writer, NULL, err),
            err, "the statement ran, but its result could not be stored");
     return OK;
 }

@@ -38,8 +38,9 @@ status storage_create(const loaded_table *table, const char *location, object_wr
     SCOPED(arena_release) arena mem = {0};
     object_name name;
     TRY(object_name_parse(location, &mem, &name, err));
-    TRY_IN(object_create(table->objects, name, &(object_options){.skip_md5 = true}, out, err), err,
-           "%s", location);
+    TRY_IN(object_create(table->objects, name,
+                         &(object_options){.skip_md5 = true, .is_new_key = true}, out, err),
+           err, "%s", location);
     return OK;
 }
 

@@ -15,6 +15,7 @@ MUST_USE status storage_check_writable(const table_metadata *m, error *err);
 const char *storage_data_folder(const table_metadata *m, arena *mem);
 const char *storage_metadata_folder(const table_metadata *m, arena *mem);
 
+// The location holds a fresh UUID.
 MUST_USE status storage_create(const loaded_table *table, const char *location, object_writer **out,
                                error *err);
 MUST_USE status storage_put(const loaded_table *table, const char *location, slice contents,

@@ -267,9 +267,9 @@ class Prefix:
         endpoint = f"http://127.0.0.1:{port or self.store.port}"
         return ["--store", f"s3://{BUCKET}/{self.name}", "--store-endpoint", endpoint]
 
-    def keys(self):
+    def keys(self, folder=""):
         pages = self.store.client.get_paginator("list_objects_v2")
-        listed = pages.paginate(Bucket=BUCKET, Prefix=f"{self.name}/")
+        listed = pages.paginate(Bucket=BUCKET, Prefix=f"{self.name}/{folder}")
         return [item["Key"] for page in listed for item in page.get("Contents", [])]
 
 

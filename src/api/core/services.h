@@ -12,6 +12,7 @@ typedef struct {
 
     struct meta_store *meta;
     struct peers *peers;
+    struct backing_store *backing; // Null without --store.
     struct object_store *objects;
     struct log_store *logs;
     struct access_control *access;

@@ -11,6 +11,7 @@ typedef struct {
     const runtime *rt;
     object_reader *reader; // Null for HEAD.
     s3_range rest;
+    buffer first_piece;
     size_t piece_count;
     reservation memory; // For the server's buffers, until it has filled and counted them.
 } download;
@@ -27,25 +28,43 @@ static const shape get_input[] = {
     {0},
 };
 
+static status read_piece(download *d, buffer *out, error *err) {
+    size_t count = MIN(d->rest.size_bytes, S3_PIECE_BYTES);
+    if (count)
+        TRY(source_read(&d->reader->source, d->rest.offset, count, out, err));
+    d->rest.offset += count;
+    d->rest.size_bytes -= count;
+    return OK;
+}
+
 static http_progress next_piece(void *context, buffer *out) {
     download *d = context;
     if (d->piece_count++ == BUFFERED_PIECES)
         reservation_release(&d->memory);
-    size_t count = MIN(d->rest.size_bytes, S3_PIECE_BYTES);
     error err;
-    if (count && failed(source_read(&d->reader->source, d->rest.offset, count, out, &err))) {
+    if (d->first_piece.len) {
+        buffer_append(out, buffer_view(&d->first_piece));
+        buffer_release(&d->first_piece);
+    } else if (failed(read_piece(d, out, &err))) {
         LOG_ERROR(&d->rt->log, "a download broke off: %s", err.text);
         return PRODUCED_ABORT;
     }
-    d->rest.offset += count;
-    d->rest.size_bytes -= count;
     return d->rest.size_bytes ? PRODUCED_MORE : PRODUCED_END;
 }
 
 static void close_download(void *context) {
     download *d = context;
     object_reader_close(&d->reader);
+    buffer_release(&d->first_piece);
     reservation_release(&d->memory);
+}
+
+// The first piece is read before the headers go, while a failure can still be told to the client.
+static status start_download(api_call *call, download *d, error *err) {
+    TRY(s3_reserve(call, MIN(d->rest.size_bytes, BUFFERED_PIECES * S3_PIECE_BYTES), &d->memory,
+                   err));
+    d->reader->wanted_end = d->rest.offset + d->rest.size_bytes;
+    return read_piece(d, &d->first_piece, err);
 }
 
 // If-Range asks for the whole object in place of a range of a different version.
@@ -142,19 +161,22 @@ static status answer(api_call *call, const object_info *object, object_reader **
         return OK;
     }
     download *d = ARENA_NEW(call->mem, download);
+    s3_range range;
     bool is_partial;
-    TRY(choose_range(call, object, &d->rest, &is_partial, err));
-    if (*reader)
-        TRY(s3_reserve(call, MIN(d->rest.size_bytes, BUFFERED_PIECES * S3_PIECE_BYTES), &d->memory,
-                       err));
-    add_object_headers(call, object, d->rest, is_partial);
-    if (*reader)
-        meter_scan(call, d->rest.size_bytes);
-    d->rt = call->services->rt;
-    d->reader = *reader;
+    TRY(choose_range(call, object, &range, &is_partial, err));
+    *d = (download){call->services->rt, *reader, range};
     *reader = NULL;
+    if (d->reader) {
+        status started = start_download(call, d, err);
+        if (failed(started)) {
+            close_download(d);
+            return started;
+        }
+        meter_scan(call, range.size_bytes);
+    }
+    add_object_headers(call, object, range, is_partial);
     api_detach(call);
-    http_respond_stream(call->http, is_partial ? 206 : 200, (int64_t)d->rest.size_bytes,
+    http_respond_stream(call->http, is_partial ? 206 : 200, (int64_t)range.size_bytes,
                         (http_producer){next_piece, close_download, d});
     return OK;
 }

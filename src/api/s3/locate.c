@@ -181,7 +181,7 @@ status s3_commit_object(api_call *call, object_writer *writer, const object_seal
                         error *err) {
     const s3_target *target = &s3_request_of(call)->target;
     if (!target->is_warehouse)
-        return buckets_commit(call->services->buckets, target->name.bucket, writer, seal, err);
+        return buckets_commit(target->name.bucket, writer, seal, err);
     TRY(object_commit_sealed(writer, seal, err));
     // A purge that began before this point may have missed the file.
     catalog_entry table;

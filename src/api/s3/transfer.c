@@ -137,6 +137,7 @@ static status copy_piece(s3_transfer *t, error *err) {
     s3_source *source = &t->sources.items[t->source_at];
     if (!t->reader)
         TRY(open_source(t, source, err));
+    t->reader->wanted_end = source->range.offset + source->range.size_bytes;
     size_t count = MIN(source->range.size_bytes, S3_PIECE_BYTES);
     t->piece.len = 0;
     TRY(source_read(&t->reader->source, source->range.offset, count, &t->piece, err));

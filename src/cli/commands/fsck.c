@@ -5,6 +5,7 @@
 #include "cli/terminal.h"
 #include "store/log/local_audit.h"
 #include "store/meta/sqlite.h"
+#include "store/object/audit.h"
 #include "store/object/local_audit.h"
 #include "table/audit.h"
 
@@ -30,7 +31,7 @@ static status check_indexed(invocation *in, const char *directory, findings *fou
     SCOPED(objects_close)
     object_store *objects =
         objects_view_local(in->rt, meta, data_directory_objects(directory, &in->mem));
-    TRY(local_objects_check(objects, found, &checked->objects, err));
+    TRY(objects_check(objects, found, &checked->objects, err));
     return catalog_audit(meta, objects, table_audit, found, &checked->tables, err);
 }
 

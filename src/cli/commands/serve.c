@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "cli/assembly.h"
 #include "cli/data_directory.h"
+#include "cli/store_flags.h"
 #include "net/listener.h"
 #include "net/tls.h"
 #include "store/meta/peers.h"
@@ -222,7 +223,7 @@ static status run_serve(invocation *in, error *err) {
 const command serve_command = {
     .name = "serve",
     .summary = "Run the server",
-    .flags = FLAG_TABLES(data_directory_flags, serve_flags),
+    .flags = FLAG_TABLES(data_directory_flags, store_flags, serve_flags),
     .examples = "calve serve\n"
                 "calve serve --data /var/lib/calve --memory 1GiB\n"
                 "calve serve --strict-aws --no-auth",

@@ -35,6 +35,7 @@ typedef struct {
     const http_request *request;
     http_response *response;
     size_t max_answer_bytes;
+    uint64_t body_bytes_sent; // Of a long body.
     bool is_too_long;
     bool was_sent;
     bool was_cut_off;
@@ -94,6 +95,21 @@ static size_t on_body(char *bytes, size_t size, size_t count, void *context) {
         return 0;
     buffer_append(&a->response->body, slice_of(bytes, size * count));
     return size * count;
+}
+
+static size_t on_body_wanted(char *into, size_t size, size_t count, void *context) {
+    attempt *a = context;
+    const byte_source *body = a->request->long_body;
+    size_t length = MIN(size * count, body->size_bytes - a->body_bytes_sent);
+    SCOPED(buffer_release) buffer piece = {0};
+    error err;
+    if (length == 0)
+        return 0;
+    if (failed(source_read(body, a->body_bytes_sent, length, &piece, &err)))
+        return CURL_READFUNC_ABORT;
+    memcpy(into, piece.ptr, length);
+    a->body_bytes_sent += length;
+    return length;
 }
 
 static size_t on_header(char *bytes, size_t size, size_t count, void *context) {
@@ -170,7 +186,12 @@ static void set_request_options(attempt *a, CURL *handle, struct curl_slist *hea
     set(handle, CURLOPT_HTTPHEADER, headers);
     set(handle, CURLOPT_CUSTOMREQUEST, request->method);
     set(handle, CURLOPT_NOBODY, (long)text_equal(request->method, "HEAD"));
-    if (request->body.len || request->method[0] == 'P') { // POST, PUT and PATCH state a length.
+    if (request->long_body) {
+        set(handle, CURLOPT_POST, 1L);
+        set(handle, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->long_body->size_bytes);
+        set(handle, CURLOPT_READFUNCTION, on_body_wanted);
+        set(handle, CURLOPT_READDATA, a);
+    } else if (request->body.len || request->method[0] == 'P') { // POST, PUT, PATCH state a length.
         set(handle, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body.len);
         set(handle, CURLOPT_POSTFIELDS, request->body.len ? (const char *)request->body.ptr : "");
     }

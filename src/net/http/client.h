@@ -36,6 +36,7 @@ typedef struct {
     const char *url;    // http or https, already escaped.
     http_pairs headers; // Names in lower case.
     slice body;
+    const byte_source *long_body; // Not null: in place of `body`. To sign it, give its body_hash.
     http_signing signing;
 
     // Whether doing it twice is harmless, as it always is for GET and HEAD. Other requests are
@@ -86,5 +87,8 @@ const char *http_url_base(arena *mem, const char *text); // Without slashes at t
 // Appends NAME=VALUE to a query or a form, escaped and after any "&" needed. Null appends nothing.
 void http_append_parameter(buffer *out, const char *name, const char *value);
 
-// AWS_ENDPOINT_URL_<SERVICE>, else AWS_ENDPOINT_URL, else AWS's own address of the service.
+const char *aws_own_endpoint(arena *mem, const char *service, const char *region);
+// AWS_ENDPOINT_URL_<SERVICE>, else AWS's own address of the service.
+const char *aws_service_endpoint(arena *mem, const char *service, const char *region);
+// The same, with AWS_ENDPOINT_URL between the two.
 const char *aws_endpoint(arena *mem, const char *service, const char *region);

@@ -61,14 +61,26 @@ void http_append_parameter(buffer *out, const char *name, const char *value) {
     percent_encode(out, slice_text(value), "");
 }
 
-const char *aws_endpoint(arena *mem, const char *service, const char *region) {
-    const char *variable =
-        arena_format(mem, "AWS_ENDPOINT_URL_%s", arena_upper(mem, slice_text(service)));
-    const char *given = getenv(variable);
-    if (!given || !*given)
-        given = getenv("AWS_ENDPOINT_URL");
-    if (given && *given)
-        return http_url_base(mem, given);
+const char *aws_own_endpoint(arena *mem, const char *service, const char *region) {
     return arena_format(mem, "https://%s.%s.amazonaws.com%s", service, region,
                         text_starts_with(region, "cn-") ? ".cn" : "");
+}
+
+static const char *endpoint_in(arena *mem, const char *variable) {
+    const char *given = getenv(variable);
+    return given && *given ? http_url_base(mem, given) : NULL;
+}
+
+static const char *endpoint_given_for(arena *mem, const char *service) {
+    return endpoint_in(
+        mem, arena_format(mem, "AWS_ENDPOINT_URL_%s", arena_upper(mem, slice_text(service))));
+}
+
+const char *aws_service_endpoint(arena *mem, const char *service, const char *region) {
+    return endpoint_given_for(mem, service) ?: aws_own_endpoint(mem, service, region);
+}
+
+const char *aws_endpoint(arena *mem, const char *service, const char *region) {
+    const char *given = endpoint_given_for(mem, service) ?: endpoint_in(mem, "AWS_ENDPOINT_URL");
+    return given ?: aws_own_endpoint(mem, service, region);
 }

@@ -1,15 +1,10 @@
-/* local_audit.h: checking and copying a directory of local objects from outside the server. */
+/* local_audit.h: reading and copying a directory of local objects from outside the server. */
 #pragma once
 #include "base/file_pins.h"
-#include "base/findings.h"
 #include "store/object/local.h"
 
 // A store for reading only. It recovers nothing, so another process may have the directory open.
 object_store *objects_view_local(runtime *rt, meta_store *meta, const char *directory);
-
-// Reads every object, and holds it to its length and, where its ETag is one, its MD5.
-MUST_USE status local_objects_check(object_store *view, findings *found, uint64_t *object_count,
-                                    error *err);
 
 // A copy is made in two steps, so that writers are held up only for the second, which is short.
 // Objects arrive staged; opening the copy with its metadata puts them in place.

@@ -10,18 +10,17 @@
  */
 #pragma once
 #include "base/map.h"
+#include "store/object/index.h"
 #include "store/object/local.h"
 
 #define STAGING_NAME ".staging"
 
-enum { OBJECT_ID_BYTES = 16, BUCKET_LOCK_COUNT = 64 };
+enum { BUCKET_LOCK_COUNT = 64 };
 
 typedef struct {
-    object_store base;
-    runtime *rt;
-    meta_store *meta;
+    indexed_store index;
     arena mem;
-    const char *directory;
+    const char *directory; // Entries' paths are relative to it.
     const char *staging;
     // Held from reading a row until the files agree with its change. Readers take none.
     mutex bucket_locks[BUCKET_LOCK_COUNT];
@@ -30,28 +29,8 @@ typedef struct {
     map durable_directories; // A set of some whose names this process has seen synced.
 } local_store;
 
-typedef struct {
-    object_info info;
-    const char *id;
-    const char *path; // Relative to the store's directory.
-} index_entry;
-
-// local_index.c
-
-MUST_USE status index_migrate(meta_store *meta, error *err);
-MUST_USE status index_find(local_store *store, object_name name, arena *mem, index_entry *out,
-                           error *err);
-MUST_USE status index_check_etag(object_name name, const index_entry *entry, const char *etag,
-                                 error *err);
-MUST_USE status index_put(local_store *store, const char *bucket, const index_entry *entry,
-                          error *err);
-MUST_USE status index_list(object_store *base, const object_query *query, arena *mem,
-                           object_page *out, error *err);
-
 // local_paths.c
 
-MUST_USE status local_check_bucket(const char *bucket, error *err);
-MUST_USE status local_check_name(object_name name, error *err);
 mutex *local_bucket_lock(local_store *store, const char *bucket);
 const char *local_staged_path(const local_store *store, const char *id, arena *mem);
 const char *local_full_path(const local_store *store, const char *path, arena *mem);

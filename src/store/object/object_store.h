@@ -4,7 +4,7 @@
  *           OK. Every later call sees it. A bucket is only a name here: which buckets exist, and
  *           who may use them, is the caller's business.
  * Failure   A missing object is ST_NOT_FOUND, of kind "NoSuchKey". A broken write condition is of
- *           kind "PreconditionFailed": ST_EXISTS for `if_absent`, ST_CONFLICT for `if_match`.
+ *           kind "PreconditionFailed": ST_EXISTS for `if_absent`, ST_CONFLICT for the others.
  *           After ST_UNKNOWN_OUTCOME the object may be the old one or the new.
  * Threads   Any, but one at a time per writer. Never call while holding a metadata write.
  * Memory    Arguments are borrowed for the call. The store outlives its readers and writers.
@@ -33,17 +33,27 @@ typedef struct {
 } object_info;
 
 typedef struct {
-    bool if_absent;           // Commit only if the key is free.
-    const char *if_match;     // Commit only over the object with this ETag.
-    bool skip_md5;            // The ETag need not be the MD5: for table files, which nobody checks.
-    bool leaves_reserve;      // Fail with ST_NO_SPACE rather than take the last of a local disk.
-    const json_t *attributes; // As in object_info; may be null.
+    bool if_absent;       // Commit only if the key is free.
+    const char *if_match; // Commit only over the object with this ETag.
+    bool skip_md5;        // The ETag need not be the MD5: for table files, which nobody checks.
+    bool leaves_reserve;  // Fail with ST_NO_SPACE rather than take the last of a local disk.
+    object_name while_present; // Commit only while this other object exists. Own stores only.
+    bool is_new_key;           // No object has ever had this key, as when it holds a fresh UUID.
+    const json_t *attributes;  // As in object_info; may be null.
 } object_options;
+
+// A test that Calve's own stores make in the transaction that commits an object.
+struct meta_txn;
+typedef struct {
+    status (*check)(struct meta_txn *txn, const char *subject, error *err); // May be null.
+    const char *subject;
+} object_guard;
 
 // What is known only once the last byte has passed. A remote backend may prefer its own findings.
 typedef struct {
     const char *etag;         // Null for the backend's choice.
     const json_t *attributes; // Added to those of the options; may be null.
+    object_guard guard;
 } object_seal;
 
 typedef struct {
@@ -77,6 +87,7 @@ typedef struct {
     const struct object_backend *backend;
     byte_source source; // Named by the object's location.
     object_info info;
+    uint64_t wanted_end; // A hint that a caller may set: it will read in order, up to here.
 } object_reader;
 
 typedef struct object_backend {

@@ -50,11 +50,14 @@ status s3_send(const s3_store *store, const s3_call *call, http_response *out, e
         .url = buffer_text(&url),
         .headers = call->headers,
         .body = call->body,
+        .long_body = call->long_body,
         .signing = store->signing,
         .is_repeatable = true,
-        .max_attempts = call->max_attempts,
+        .max_attempts = call->max_attempts ?: store->max_attempts,
+        .patience_ms = store->patience_ms,
         .max_answer_bytes = 2 * GIB, // Callers bound the ranges that they ask for.
     };
+    request.signing.body_hash = call->body_hash;
     status result = http_send(store->http, &request, out, err);
     if (succeeded(result))
         result = http_check(out, err);
@@ -125,25 +128,44 @@ static status s3_head(object_store *store, object_name name, arena *mem, object_
     return describe(&response, name, mem, out, err);
 }
 
+static status send_range(const s3_store *store, object_name name, uint64_t offset, size_t count,
+                         http_response *out, error *err) {
+    SCOPED(arena_release) arena mem = {0};
+    http_pair range = {
+        "range", arena_format(&mem, "bytes=%" PRIu64 "-%" PRIu64, offset, offset + count - 1)};
+    return s3_send(store, &(s3_call){"GET", name, NULL, {&range, 1}}, out, err);
+}
+
+static status take_range(http_response *response, object_name name, size_t count, buffer *out,
+                         error *err) {
+    if (response->body.len != count)
+        return fail(err, ST_CORRUPT, "the store sent %zu bytes for a range of %zu in s3://%s/%s",
+                    response->body.len, count, name.bucket, name.key);
+    if (out->ptr)
+        buffer_append(out, buffer_view(&response->body));
+    else
+        *out = buffer_move(&response->body);
+    return OK;
+}
+
+status s3_get_range(const s3_store *store, object_name name, uint64_t offset, size_t count,
+                    buffer *out, error *err) {
+    SCOPED(http_response_release) http_response response = {0};
+    status result = send_range(store, name, offset, count, &response, err);
+    TRY(response.status_code == 416 ? (status){ST_CORRUPT} : result);
+    return take_range(&response, name, count, out, err);
+}
+
 static status fetch_range(const s3_reader *r, uint64_t offset, size_t count, buffer *out,
                           error *err) {
-    SCOPED(arena_release) arena mem = {0};
-    const char *range =
-        arena_format(&mem, "bytes=%" PRIu64 "-%" PRIu64, offset, offset + count - 1);
-    s3_call call = {"GET", r->name};
-    VEC_PUSH_IN(&mem, &call.headers, (http_pair){"range", range});
     SCOPED(http_response_release) http_response response = {0};
-    status result = s3_send(r->store, &call, &response, err);
-    const char *etag = unquote(&mem, http_find(&response.headers, "etag"));
+    status result = send_range(r->store, r->name, offset, count, &response, err);
+    const char *etag = unquote(&response.mem, http_find(&response.headers, "etag"));
     if (response.status_code == 416 || (succeeded(result) && !text_equal(etag, r->base.info.etag)))
         return fail(err, ST_CONFLICT, "%s was replaced while it was being read",
                     r->base.source.name);
     TRY(result);
-    if (response.body.len != count)
-        return fail(err, ST_UNAVAILABLE, "the store sent %zu bytes for %s of %s", response.body.len,
-                    range, r->base.source.name);
-    buffer_append(out, buffer_view(&response.body));
-    return OK;
+    return failed(take_range(&response, r->name, count, out, err)) ? (status){ST_UNAVAILABLE} : OK;
 }
 
 static status read_range(void *reader, uint64_t offset, size_t count, buffer *out, error *err) {
@@ -344,6 +366,9 @@ status objects_open_s3(const s3_options *options, object_store **out, error *err
     arena *mem = &store->mem;
     store->base.backend = &s3_backend;
     store->http = options->http;
+    store->spool = options->spool;
+    store->max_attempts = options->max_attempts;
+    store->patience_ms = options->patience_ms;
     store->signing = (http_signing){options->keys, arena_copy_text(mem, options->region), "s3"};
     store->endpoint = options->endpoint ? http_url_base(mem, options->endpoint)
                                         : aws_endpoint(mem, "s3", options->region);
