@@ -53,6 +53,13 @@ typedef struct {
     int64_t modified_ms;
 } catalog_entry;
 
+// Runs in the transaction that makes a commit take effect, and its failure is the commit's. It lets
+// a writer that may have been held up for any time make sure that it is still wanted.
+typedef struct {
+    status (*check)(void *context, meta_txn *txn, error *err); // May be null.
+    void *context;
+} commit_guard;
+
 // Who is changing a table. A zeroed one is an ordinary client.
 typedef struct {
     // May change the tables that it manages. With `service` ("kinesis.amazonaws.com"), the tables
@@ -60,6 +67,7 @@ typedef struct {
     const char *manager;
     const char *service;
     bool is_maintenance; // May commit to any table.
+    commit_guard guard;
 } table_writer_identity;
 
 MUST_USE status catalog_open(runtime *rt, const profile *account, meta_store *meta,

@@ -84,8 +84,8 @@ static status swap_one(catalog_service *catalog, meta_txn *txn, step *s, arena *
     return OK;
 }
 
-static status write_and_swap(catalog_service *catalog, step *steps, size_t count, arena *mem,
-                             error *err) {
+static status write_and_swap(catalog_service *catalog, commit_guard guard, step *steps,
+                             size_t count, arena *mem, error *err) {
     bool is_any_changed = false;
     for (step *s = steps; s < steps + count; s++) {
         if (!s->is_changed)
@@ -98,6 +98,8 @@ static status write_and_swap(catalog_service *catalog, step *steps, size_t count
         return OK;
     SCOPED(meta_end) meta_txn *txn = NULL;
     TRY(meta_begin_write(catalog->meta, &txn, err));
+    if (guard.check)
+        TRY(guard.check(guard.context, txn, err));
     for (size_t i = 0; i < count; i++)
         TRY(swap_one(catalog, txn, &steps[i], mem, err));
     return meta_commit(txn, err);
@@ -149,7 +151,7 @@ static status attempt(catalog_service *catalog, table_writer_identity writer, en
     step *steps = ARENA_ARRAY(mem, step, count);
     for (size_t i = 0; i < count; i++)
         TRY(prepare(catalog, writer, &commits[i], mem, &steps[i], err));
-    status outcome = write_and_swap(catalog, steps, count, mem, err);
+    status outcome = write_and_swap(catalog, writer.guard, steps, count, mem, err);
     for (size_t i = 0; i < count; i++) {
         if (succeeded(outcome)) {
             conclude(catalog, &steps[i], mem);

@@ -16,21 +16,34 @@ static bool is_lasting(status result) {
            result.code == ST_EXISTS || result.code == ST_LIMIT || result.code == ST_UNSUPPORTED;
 }
 
+// Sets *next to what is stored, which is another's doing unless the channel was still CREATING.
+static status settle_state(const delivery_dependencies *uses, channel *next, arena *mem,
+                           error *err) {
+    SCOPED(meta_end) meta_txn *txn = NULL;
+    TRY(meta_begin_write(uses->meta, &txn, err));
+    channel stored;
+    TRY(channel_load(txn, uses->profile, next->id, mem, &stored, err));
+    if (stored.state != CHANNEL_CREATING) {
+        *next = stored;
+        return OK;
+    }
+    TRY(channel_save_state(txn, next, err));
+    return meta_commit(txn, err);
+}
+
 status channel_activate(const delivery_dependencies *uses, channel *c, arena *mem, error *err) {
     channel next = *c;
     status prepared = prepare(uses, &next, mem, err);
     if (failed(prepared) && !is_lasting(prepared))
         return prepared;
     next.state = succeeded(prepared) ? CHANNEL_ACTIVE : CHANNEL_FAILED;
-    if (failed(prepared)) {
+    if (failed(prepared))
         next.reason = arena_copy_text(mem, err->text);
+    status settled = settle_state(uses, &next, mem, err);
+    // The table may have been made after the channel's deletion.
+    if (settled.code == ST_NOT_FOUND || (succeeded(settled) && next.state != CHANNEL_ACTIVE))
         TRY(catalog_release_tables(uses->catalog, c->id, err));
-    }
-
-    SCOPED(meta_end) meta_txn *txn = NULL;
-    TRY(meta_begin_write(uses->meta, &txn, err));
-    TRY(channel_save_state(txn, &next, err));
-    TRY(meta_commit(txn, err));
+    TRY(settled);
     *c = next;
     return OK;
 }

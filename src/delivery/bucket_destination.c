@@ -124,7 +124,12 @@ static status commit(delivery_round *r, error *err) {
     }
     SCOPED(meta_end) meta_txn *txn = NULL;
     TRY(meta_begin_write(r->uses->meta, &txn, err));
-    TRY(channel_swap_position(txn, &r->channel, position_encode(&r->end, &r->mem), err));
+    TRY(channel_check_active(txn, r->channel.id, err));
+    bool is_swapped;
+    TRY(channel_swap_position(txn, &r->channel, position_encode(&r->end, &r->mem), &is_swapped,
+                              err));
+    if (!is_swapped)
+        return round_overtaken(err);
     r->may_have_committed = true;
     TRY(meta_commit(txn, err));
     r->has_committed = true;

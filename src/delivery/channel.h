@@ -68,6 +68,16 @@ typedef struct {
     VEC(partition_choice) partitioning;
 } channel_settings;
 
+// On one machine, the counts are since the server started.
+typedef struct {
+    int64_t lag_ms;         // The age of the oldest record that is not delivered; 0 if none.
+    int64_t last_commit_ms; // When it last delivered; 0 if never.
+    bool is_paused;
+    uint64_t delivered_rows;
+    uint64_t dead_letters;
+    json_t *unknown_keys; // An object: how often each path was dropped from a row.
+} channel_progress;
+
 typedef struct {
     const char *id;
     const char *arn;
@@ -76,6 +86,7 @@ typedef struct {
     int64_t created_ms;
     int64_t stream_created_ms;
     channel_settings settings;
+    channel_progress progress; // Only from delivery_describe and delivery_list.
 
     // Listings leave these out.
     const char *schema_version_id; // The registry's latest when the channel was made, or null.

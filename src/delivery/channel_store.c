@@ -102,22 +102,37 @@ status channel_load(meta_txn *txn, const profile *account, const char *id, arena
     return OK;
 }
 
-status channel_load_page(meta_txn *txn, const profile *account, const char *region,
-                         const char *after, int64_t limit, arena *mem, channel_vec *out,
-                         error *err) {
+status channel_read(const delivery_dependencies *uses, const char *id, arena *mem, channel *out,
+                    error *err) {
+    SCOPED(meta_end) meta_txn *txn = NULL;
+    TRY(meta_begin_read(uses->meta, &txn, err));
+    return channel_load(txn, uses->profile, id, mem, out, err);
+}
+
+status channel_read_page(const delivery_dependencies *uses, const char *region, const char *after,
+                         int64_t limit, arena *mem, channel_vec *out, error *err) {
     meta_rows rows;
-    TRY(meta_query(txn,
-                   SQL("SELECT " SUMMARY_COLUMNS " FROM channels"
-                       " WHERE region = coalesce($1, region) AND name > $2 ORDER BY name LIMIT $3",
-                       region, after, limit),
-                   mem, &rows, err));
+    TRY(meta_read(uses->meta,
+                  SQL("SELECT " SUMMARY_COLUMNS " FROM channels"
+                      " WHERE region = coalesce($1, region) AND name > $2 ORDER BY name LIMIT $3",
+                      region, after, limit),
+                  mem, &rows, err));
     *out = (channel_vec){0};
     VEC_EACH (row, &rows) {
         channel found;
-        TRY(read_summary(account, row, mem, &found, err));
+        TRY(read_summary(uses->profile, row, mem, &found, err));
         VEC_PUSH_IN(mem, out, found);
     }
     return OK;
+}
+
+status channel_check_active(meta_txn *txn, const char *id, error *err) {
+    int64_t count;
+    TRY(meta_query_int(txn,
+                       SQL("SELECT count(*) FROM channels WHERE id = $1 AND state = $2", id,
+                           channel_state_names[CHANNEL_ACTIVE]),
+                       &count, err));
+    return count ? OK : fail(err, ST_CANCELLED, "The channel has been deleted.");
 }
 
 status channel_save_settings(meta_txn *txn, const channel *c, error *err) {
@@ -136,13 +151,15 @@ status channel_save_state(meta_txn *txn, const channel *c, error *err) {
         err);
 }
 
-status channel_swap_position(meta_txn *txn, const channel *c, const char *next, error *err) {
+status channel_swap_position(meta_txn *txn, const channel *c, const char *next, bool *is_swapped,
+                             error *err) {
     int64_t changed;
     TRY(meta_change(txn,
                     SQL("UPDATE channels SET position = $3 WHERE id = $1 AND position = $2", c->id,
                         c->position, next),
                     &changed, err));
-    return changed ? OK : fail(err, ST_CONFLICT, "the channel's position moved during a delivery");
+    *is_swapped = changed;
+    return OK;
 }
 
 status channel_erase(meta_txn *txn, const channel *c, error *err) {

@@ -5,7 +5,7 @@
  *
  * Promise   A replay's commit names the objects that it has used up, which are then removed, and
  *           the new ones with the letters that are left. So each letter becomes rows at most once.
- * Threads   Any. A replay takes turns with the channel's deliveries, on the caller's thread.
+ * Threads   Any. A replay runs on the caller's thread, whichever node runs the channel.
  */
 #pragma once
 #include "base/map.h"

@@ -3,44 +3,26 @@
 #include "base/arn.h"
 #include "base/memory.h"
 #include "base/random.h"
-#include "catalog/catalog.h"
 #include "delivery/activation.h"
+#include "delivery/channel_source.h"
 #include "delivery/channel_store.h"
+#include "delivery/deletion.h"
 #include "delivery/options.h"
 #include "delivery/remote.h"
 #include "delivery/role.h"
 #include "delivery/round.h"
 #include "delivery/service.h"
-#include "store/meta/resources.h"
 #include "store/meta/tags.h"
 #include "stream/holds.h"
 
 enum { CHANNEL_ID_LENGTH = 17 };
 
-static status open_source(const delivery_service *service, const channel *c, channel_source **out,
-                          error *err) {
-    SCOPED(stream_release) stream *s = NULL;
-    TRY(streams_find_arn(service->uses.streams, c->settings.stream_arn, &s, err));
-    *out = stream_open_source(s, c->arn);
-    return OK;
-}
-
-static status load(const delivery_service *service, const char *arn_text, arena *mem, channel *out,
-                   error *err) {
+static status load(const delivery_service *service, meta_txn *txn, const char *arn_text, arena *mem,
+                   channel *out, error *err) {
     const char *id = strrchr(arn_text, '/');
     id = id ? id + 1 : arn_text;
-    SCOPED(meta_end) meta_txn *txn = NULL;
-    TRY(meta_begin_read(service->uses.meta, &txn, err));
     TRY(channel_load(txn, service->uses.profile, id, mem, out, err));
     return text_equal(out->arn, arn_text) ? OK : channel_not_found(service->uses.profile, id, err);
-}
-
-static status save(const delivery_service *service, const channel *c,
-                   status (*write)(meta_txn *, const channel *, error *), error *err) {
-    SCOPED(meta_end) meta_txn *txn = NULL;
-    TRY(meta_begin_write(service->uses.meta, &txn, err));
-    TRY(write(txn, c, err));
-    return meta_commit(txn, err);
 }
 
 // Making a channel
@@ -104,14 +86,6 @@ static status insert(const delivery_service *service, stream *s, const channel *
     return commits ? meta_commit(txn, err) : OK;
 }
 
-// Takes the source, unless the channel will never deliver.
-static void start(delivery_service *service, const channel *c, channel_source **source) {
-    if (c->state == CHANNEL_FAILED)
-        return;
-    scheduler_add(service->scheduler, c, *source);
-    *source = NULL;
-}
-
 status delivery_create(delivery_service *service, const channel_settings *settings,
                        const json_t *tags, arena *mem, channel *out, error *err) {
     channel c = draft(service, settings, mem);
@@ -139,44 +113,57 @@ status delivery_create(delivery_service *service, const channel_settings *settin
 
     if (c.state == CHANNEL_CREATING && failed(channel_activate(&service->uses, &c, mem, err)))
         LOG_WARNING(&service->uses.rt->log, "channel %s is delayed: %s", settings->name, err->text);
-    start(service, &c, &source);
+    steward_announce(service->steward, c.id);
     return OK;
 }
 
 // Looking at channels
 
-static void add_pause_reason(const delivery_service *service, channel *c, arena *mem) {
-    const char *reason;
-    scheduler_progress(service->scheduler, c->id, mem, &reason);
-    if (reason && !c->reason)
-        c->reason = arena_format(mem, "Delivery is paused, and will be tried again. %s", reason);
+static status add_progress(delivery_service *service, channel *channels, size_t count, arena *mem,
+                           error *err) {
+    board_entry *entry;
+    TRY(board_read(service->board, channels, count, mem, &entry, err));
+    int64_t now_ms = clock_now_ms(&service->uses.rt->clock);
+    for (channel *c = channels; c < channels + count; c++, entry++) {
+        int64_t seen_here_ms = scheduler_oldest_ms(steward_scheduler(service->steward), c->id);
+        c->progress = (channel_progress){
+            .lag_ms = now_ms - MIN(MIN(entry->oldest_ms, seen_here_ms), now_ms),
+            .last_commit_ms = entry->last_commit_ms,
+            .is_paused = entry->pause_reason != NULL,
+            .delivered_rows = entry->delivered_rows,
+            .dead_letters = entry->dead_letters,
+            .unknown_keys = entry->unknown_keys,
+        };
+        if (entry->pause_reason && !c->reason)
+            c->reason = arena_format(mem, "Delivery is paused, and will be tried again. %s",
+                                     entry->pause_reason);
+    }
+    return OK;
 }
 
 status delivery_describe(delivery_service *service, const char *arn_text, arena *mem, channel *out,
                          error *err) {
-    TRY(load(service, arn_text, mem, out, err));
-    add_pause_reason(service, out, mem);
-    return OK;
+    SCOPED(meta_end) meta_txn *txn = NULL;
+    TRY(meta_begin_read(service->uses.meta, &txn, err));
+    TRY(load(service, txn, arn_text, mem, out, err));
+    meta_end(&txn);
+    return add_progress(service, out, 1, mem, err);
 }
 
 status delivery_list(delivery_service *service, const char *region, const char *after,
                      int64_t limit, arena *mem, channel_vec *out, error *err) {
-    SCOPED(meta_end) meta_txn *txn = NULL;
-    TRY(meta_begin_read(service->uses.meta, &txn, err));
-    TRY(channel_load_page(txn, service->uses.profile, region, after, limit, mem, out, err));
-    VEC_EACH (c, out)
-        add_pause_reason(service, c, mem);
-    return OK;
+    TRY(channel_read_page(&service->uses, region, after, limit, mem, out, err));
+    return out->len ? add_progress(service, out->items, out->len, mem, err) : OK;
 }
 
-channel_progress delivery_progress(delivery_service *service, const char *channel_id, arena *mem) {
-    const char *reason;
-    return scheduler_progress(service->scheduler, channel_id, mem, &reason);
+status delivery_open_source(delivery_service *service, const channel *c, channel_source **out,
+                            error *err) {
+    return channel_open_source(&service->uses, c, out, err);
 }
 
 void delivery_flush(delivery_service *service, const channel_vec *channels, flush_done done,
                     void *context) {
-    scheduler_flush(service->scheduler, channels, done, context);
+    steward_flush(service->steward, channels, done, context);
 }
 
 // Changing and deleting
@@ -200,85 +187,52 @@ static status apply_change(const delivery_service *service, channel *c, channel_
 
 status delivery_update(delivery_service *service, const char *arn_text, channel_change change,
                        arena *mem, channel *out, error *err) {
-    LOCK_SCOPE(&service->control);
-    TRY(load(service, arn_text, mem, out, err));
+    SCOPED(meta_end) meta_txn *txn = NULL;
+    TRY(meta_begin_write(service->uses.meta, &txn, err));
+    TRY(load(service, txn, arn_text, mem, out, err));
     TRY(apply_change(service, out, change, mem, err));
     if (out->state != CHANNEL_ACTIVE)
         return fail(err, ST_IN_USE, "Channel %s is %s. Only an ACTIVE channel can be updated.",
                     out->settings.name, channel_state_names[out->state]);
-    TRY(save(service, out, channel_save_settings, err));
-    scheduler_set_freshness(service->scheduler, out->id, out->settings.freshness_seconds);
+    TRY(channel_save_settings(txn, out, err));
+    TRY(meta_commit(txn, err));
+    meta_end(&txn);
+    steward_announce(service->steward, out->id);
     out->state = CHANNEL_UPDATING;
     return OK;
 }
 
-// What a commit has named counts as delivered, so it gets a last chance to be published.
-static status publish_last(const delivery_service *service, const char *arn_text, error *err) {
-    delivery_round last = {.uses = &service->uses};
-    status result = load(service, arn_text, &last.mem, &last.channel, err);
-    if (succeeded(result))
-        result = open_source(service, &last.channel, &last.source, err);
-    if (succeeded(result))
-        result = round_settle(&last, err);
-    source_close(&last.source);
-    arena_release(&last.mem);
-    return result;
-}
-
-static status erase(meta_txn *txn, const channel *c, error *err) {
-    TRY(stream_detach(txn, c->arn, err));
-    TRY(resource_forget(txn, c->arn, err));
-    return channel_erase(txn, c, err);
-}
-
-// Every step can be repeated, and is after a crash.
-static status finish_deleting(const delivery_service *service, const channel *c, error *err) {
-    if (failed(publish_last(service, c->arn, err)))
-        LOG_WARNING(&service->uses.rt->log,
-                    "channel %s gives up whatever it has not yet published: %s", c->settings.name,
-                    err->text);
-    TRY(outbox_discard_all(&service->uses, c, err));
-    TRY(catalog_release_tables(service->uses.catalog, c->id, err));
-    return save(service, c, erase, err);
+static status mark_for_deletion(const delivery_service *service, const char *arn_text, arena *mem,
+                                channel *out, error *err) {
+    SCOPED(meta_end) meta_txn *txn = NULL;
+    TRY(meta_begin_write(service->uses.meta, &txn, err));
+    TRY(load(service, txn, arn_text, mem, out, err));
+    out->state = CHANNEL_DELETING;
+    TRY(channel_save_state(txn, out, err));
+    return meta_commit(txn, err);
 }
 
 status delivery_delete(delivery_service *service, const char *arn_text, error *err) {
     SCOPED(arena_release) arena mem = {0};
     LOCK_SCOPE(&service->control);
     channel c;
-    TRY(load(service, arn_text, &mem, &c, err));
-    c.state = CHANNEL_DELETING;
-    TRY(save(service, &c, channel_save_state, err));
-    scheduler_remove(service->scheduler, c.id);
-    return finish_deleting(service, &c, err);
+    TRY(mark_for_deletion(service, arn_text, &mem, &c, err));
+    scheduler_remove(steward_scheduler(service->steward), c.id);
+    status finished = channel_finish_deleting(&service->uses, &c, err);
+    steward_announce(service->steward, c.id); // After a failure, the channel's node tries again.
+    return finished;
 }
 
 // The service
-
-static status resume_channels(delivery_service *service, error *err) {
-    SCOPED(arena_release) arena mem = {0};
-    channel_vec channels;
-    TRY(delivery_list(service, NULL, "", INT64_MAX, &mem, &channels, err));
-    VEC_EACH (c, &channels) {
-        if (c->state == CHANNEL_DELETING) {
-            if (failed(finish_deleting(service, c, err))) // DeleteChannel can try again.
-                LOG_WARNING(&service->uses.rt->log, "channel %s is still being deleted: %s",
-                            c->settings.name, err->text);
-            continue;
-        }
-        SCOPED(source_close) channel_source *source = NULL;
-        TRY_IN(open_source(service, c, &source, err), err, "channel %s", c->settings.name);
-        start(service, c, &source);
-    }
-    return OK;
-}
 
 status delivery_open(const delivery_dependencies *uses, delivery_service **out, error *err) {
     TRY(channel_store_migrate(uses->meta, err));
     SCOPED(delivery_close) delivery_service *service = NEW(delivery_service);
     service->uses = *uses;
-    service->scheduler = scheduler_open(&service->uses);
-    TRY(resume_channels(service, err));
+    if (failed(sweep_deleted_channels(uses, err)))
+        LOG_WARNING(&uses->rt->log, "cannot tidy up after deleted channels: %s", err->text);
+    TRY(board_open(&service->uses, &service->board, err));
+    TRY(steward_open(&service->uses, service->board, &service->steward, err));
     *out = service;
     service = NULL;
     return OK;
@@ -286,13 +240,14 @@ status delivery_open(const delivery_dependencies *uses, delivery_service **out, 
 
 void delivery_stop(delivery_service *service) {
     destinations_cancel(service->uses.destinations); // A round may be waiting for one.
-    scheduler_stop(service->scheduler);
+    steward_stop(service->steward);
 }
 
 void delivery_close(delivery_service **service) {
     if (!*service)
         return;
-    scheduler_close(&(*service)->scheduler);
+    steward_close(&(*service)->steward);
+    board_close(&(*service)->board);
     memory_free(*service);
     *service = NULL;
 }

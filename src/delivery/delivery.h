@@ -3,7 +3,8 @@
  * Promise   Every record that is stored after its channel was made lands exactly once, as rows, in
  *           an object or as dead letters. A fault pauses an ACTIVE channel, which says why and
  *           tries again. A refused call leaves nothing behind.
- * Threads   Any. Channels share a small pool, and are served in order of their deadlines.
+ * Threads   Any, on any node. Each channel runs on the node that holds its lease, where channels
+ *           share a small pool and are served in order of their deadlines.
  * Memory    An idle channel holds no records: the log is its buffer. A busy one works within a
  *           reservation from the runtime's delivery_memory. Results are in `mem`.
  *
@@ -15,11 +16,13 @@
 #include "delivery/channel.h"
 
 typedef struct delivery_service delivery_service;
+struct channel_source;
 
 typedef struct {
     runtime *rt;
     const profile *profile;
     struct meta_store *meta;
+    struct peers *peers;
     struct object_store *objects;
     struct access_control *access;
     struct telemetry *telemetry; // May be null.
@@ -38,7 +41,7 @@ typedef struct {
 
 MUST_USE status delivery_open(const delivery_dependencies *uses, delivery_service **out,
                               error *err);
-void delivery_stop(delivery_service *service); // Cuts deliveries short, and fails every flush.
+void delivery_stop(delivery_service *service); // Cuts deliveries short, and hands channels over.
 void delivery_close(delivery_service **service);
 
 // *out is the channel as first stored, CREATING. By the time that this returns it is ACTIVE, or
@@ -64,22 +67,14 @@ MUST_USE status delivery_delete(delivery_service *service, const char *arn_text,
 MUST_USE status delivery_list(delivery_service *service, const char *region, const char *after,
                               int64_t limit, arena *mem, channel_vec *out, error *err);
 
-// The counts are since the server started.
-typedef struct {
-    int64_t lag_ms;         // The age of the oldest record that is not delivered; 0 if none.
-    int64_t last_commit_ms; // When it last delivered; 0 if never.
-    bool is_paused;
-    uint64_t delivered_rows;
-    uint64_t dead_letters;
-    json_t *unknown_keys; // An object: how often each path was dropped from a row.
-} channel_progress;
-
-channel_progress delivery_progress(delivery_service *service, const char *channel_id, arena *mem);
+// A handle of the caller's own on the channel's source: see stream/source.h.
+MUST_USE status delivery_open_source(delivery_service *service, const channel *c,
+                                     struct channel_source **out, error *err);
 
 // It runs under a lock: it must be quick, and must not call the service.
 typedef void (*flush_done)(void *context, status result, const error *err);
 
-// Delivers now all that these channels' streams have acknowledged, then calls `done`, once, on any
-// thread. If a channel cannot, the result is ST_IN_USE with its name and its reason.
+// Delivers now all that these channels' streams have acknowledged, then calls `done`, if given,
+// once, on any thread. If a channel cannot, the result is ST_IN_USE with its name and its reason.
 void delivery_flush(delivery_service *service, const channel_vec *channels, flush_done done,
                     void *context);

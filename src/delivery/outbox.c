@@ -12,8 +12,12 @@
 #define STAGING_BUCKET "calve_outbox"
 #define PIECE_BYTES (256 * KIB)
 
+static const char *prefix_of(const char *channel_id, arena *mem) {
+    return arena_format(mem, "%s/", channel_id);
+}
+
 static object_name staged_name(const channel *c, const char *id, arena *mem) {
-    return (object_name){STAGING_BUCKET, arena_format(mem, "%s/%s", c->id, id)};
+    return (object_name){STAGING_BUCKET, arena_format(mem, "%s%s", prefix_of(c->id, mem), id)};
 }
 
 status parcel_open(parcel *p, const delivery_dependencies *uses, const channel *c,
@@ -89,22 +93,37 @@ static status copy_to_bucket(const delivery_dependencies *uses, const channel *c
                             entry->key, &target.bucket, err));
     SCOPED(object_writer_close) object_writer *writer = NULL;
     object_options options = {.attributes = attributes_of(s, entry, mem)};
+    if (!is_remote)
+        options.while_present = staged_name(c, entry->id, mem);
     TRY(object_create(store, target, &options, &writer, err));
     TRY(copy_bytes(staged, &writer->sink, err));
     return is_remote ? object_commit(writer, err)
                      : buckets_commit(target.bucket, writer, NULL, err);
 }
 
+static bool is_missing(status result, const error *err) {
+    return result.code == ST_NOT_FOUND && error_is(err, "NoSuchKey");
+}
+
+static bool has_gone(const delivery_dependencies *uses, object_name staged, arena *mem) {
+    object_info info;
+    error err;
+    return is_missing(object_head(uses->objects, staged, mem, &info, &err), &err);
+}
+
 status outbox_publish(const delivery_dependencies *uses, const channel *c,
                       const outbox_entry *entry, uint64_t *published_bytes, error *err) {
     SCOPED(arena_release) arena mem = {0};
     *published_bytes = 0;
+    object_name name = staged_name(c, entry->id, &mem);
     SCOPED(object_reader_close) object_reader *staged = NULL;
-    status opened = object_open(uses->objects, staged_name(c, entry->id, &mem), &staged, err);
-    if (opened.code == ST_NOT_FOUND && error_is(err, "NoSuchKey"))
+    status result = object_open(uses->objects, name, &staged, err);
+    if (is_missing(result, err))
         return OK;
-    TRY(opened);
-    TRY(copy_to_bucket(uses, c, entry, &staged->source, &mem, err));
+    if (succeeded(result))
+        result = copy_to_bucket(uses, c, entry, &staged->source, &mem, err);
+    if (failed(result)) // Another node may have published it meanwhile.
+        return has_gone(uses, name, &mem) ? OK : result;
     *published_bytes = staged->source.size_bytes;
     return outbox_discard(uses, c, entry->id, err);
 }
@@ -115,7 +134,31 @@ status outbox_discard(const delivery_dependencies *uses, const channel *c, const
     return object_delete(uses->objects, staged_name(c, id, &mem), err);
 }
 
-status outbox_discard_all(const delivery_dependencies *uses, const channel *c, error *err) {
+status outbox_discard_all(const delivery_dependencies *uses, const char *channel_id, error *err) {
     SCOPED(arena_release) arena mem = {0};
-    return objects_delete_under(uses->objects, STAGING_BUCKET, staged_name(c, "", &mem).key, err);
+    return objects_delete_under(uses->objects, STAGING_BUCKET, prefix_of(channel_id, &mem), err);
+}
+
+status outbox_list(const delivery_dependencies *uses, const char *channel_id, arena *mem,
+                   text_vec *ids, error *err) {
+    object_query query = {STAGING_BUCKET, prefix_of(channel_id, mem)};
+    object_page page;
+    TRY(objects_list(uses->objects, &query, mem, &page, err));
+    *ids = (text_vec){0};
+    VEC_EACH (staged, &page.objects)
+        VEC_PUSH_IN(mem, ids, staged->key + strlen(query.prefix));
+    return OK;
+}
+
+status outbox_list_channels(const delivery_dependencies *uses, arena *mem, text_vec *ids,
+                            error *err) {
+    object_page page;
+    TRY(objects_list(uses->objects, &(object_query){STAGING_BUCKET, .delimiter = "/"}, mem, &page,
+                     err));
+    *ids = (text_vec){0};
+    VEC_EACH (prefix, &page.prefixes) {
+        slice rest = slice_text(*prefix);
+        VEC_PUSH_IN(mem, ids, arena_text(mem, slice_cut(&rest, '/')));
+    }
+    return OK;
 }

@@ -4,7 +4,10 @@
  * position names it and its final key. Publishing copies it there and then removes it, so it can be
  * repeated after a crash: the same bytes go to the same key, or there is nothing left to do.
  *
- * Threads   One at a time for each channel.
+ * A copy takes effect only while the staged object is there. Otherwise a node that wakes from a
+ * pause could bring back what has been published, and then replayed or consumed.
+ *
+ * Threads   Any, on several nodes at once.
  */
 #pragma once
 #include "base/packer.h"
@@ -31,7 +34,14 @@ void parcel_close(parcel *p);
 MUST_USE status outbox_publish(const delivery_dependencies *uses, const channel *c,
                                const outbox_entry *entry, uint64_t *published_bytes, error *err);
 
+// The ids of a channel's staged objects, and of the channels that have any: one page of each.
+MUST_USE status outbox_list(const delivery_dependencies *uses, const char *channel_id, arena *mem,
+                            text_vec *ids, error *err);
+MUST_USE status outbox_list_channels(const delivery_dependencies *uses, arena *mem, text_vec *ids,
+                                     error *err);
+
 // Only for objects that no commit has named or ever can.
 MUST_USE status outbox_discard(const delivery_dependencies *uses, const channel *c, const char *id,
                                error *err);
-MUST_USE status outbox_discard_all(const delivery_dependencies *uses, const channel *c, error *err);
+MUST_USE status outbox_discard_all(const delivery_dependencies *uses, const char *channel_id,
+                                   error *err);

@@ -11,6 +11,8 @@
 // The position names each of them, and goes into every snapshot's summary.
 enum { OBJECTS_PER_ROUND = 32 };
 
+enum { MAX_LOST_RACES = 50 }; // In a row, to the node that runs the channel.
+
 typedef struct {
     const caller_rights *caller;
     const map *choices;
@@ -19,6 +21,7 @@ typedef struct {
     const char *after; // The last key that has been looked at.
     map own_keys;      // A set: objects that this replay has written, and so must not read.
     bool is_finished;
+    int lost_races;
 
     // Of the round in hand.
     bool has_keys;
@@ -125,13 +128,27 @@ static status read_letters(delivery_round *r, void *context, error *err) {
     return OK;
 }
 
+// An object that goes missing has been used up by another replay, or purged.
+static bool has_lost_race(const replay *job, status result, const error *err) {
+    return (result.code == ST_CANCELLED && error_is(err, "Overtaken")) ||
+           (result.code == ST_NOT_FOUND && error_is(err, "NoSuchKey") && job->keys.len);
+}
+
 static status replay_some(delivery_round *r, void *context, error *err) {
     replay *job = context;
     job->has_keys = false;
     job->keys = (text_vec){0};
+    const char *after = job->after;
     status result = round_run(r, read_letters, job, err);
+    if (failed(result) && !r->has_committed && has_lost_race(job, result, err)) {
+        job->after = after;
+        if (++job->lost_races < MAX_LOST_RACES)
+            return OK;
+        return fail(err, ST_THROTTLED, "The channel is too busy for a replay. Try again.");
+    }
     if (!r->has_committed)
         return result;
+    job->lost_races = 0;
     job->tally->letters += job->letters;
     job->tally->good_rows += r->tally.good_rows;
     job->tally->bad_rows += r->tally.bad_rows;
@@ -152,7 +169,10 @@ status dead_letters_replay(delivery_service *service, const caller_rights *calle
     replay job = {.caller = caller, .choices = choices, .tally = out};
     status result = OK;
     while (succeeded(result) && !job.is_finished)
-        result = scheduler_lend_round(service->scheduler, c->id, replay_some, &job, err);
+        result = scheduler_lend_round(steward_scheduler(service->steward), c->id, replay_some, &job,
+                                      err);
+    if (failed(result)) // The channel's own round publishes whatever this one has left.
+        delivery_flush(service, &(channel_vec){(channel *)c, 1}, NULL, NULL);
     map_release(&job.own_keys);
     arena_release(&job.mem);
     return result;

@@ -115,8 +115,6 @@ static void write_log(const delivery_round *r, status result, const error *err) 
 
 void report_round(const channel_metrics *m, const delivery_round *r, status result,
                   const error *err) {
-    if (result.code == ST_CANCELLED)
-        result = OK;
     record_figures(m, r, result);
     error denial;
     if (r->channel.settings.logging.is_enabled &&

@@ -31,7 +31,7 @@ static status publish(delivery_round *r, const position *committed, error *err) 
             TRY(object_delete(r->uses->objects, dead_letter_object(&r->channel, entry->key), err));
     }
     r->settled = committed;
-    return source_release(r->source, committed->place, err);
+    return r->source ? source_release(r->source, committed->place, err) : OK;
 }
 
 static status settle(delivery_round *r, error *err) {
@@ -101,7 +101,25 @@ static void discard_pass(delivery_round *r) {
     r->end.outbox.len = 0;
 }
 
+// Whatever is staged before this round commits is from a round that started no later. Once this one
+// has moved the position, none of those can commit. What is staged afterwards may be a successor's.
+static status commit(delivery_round *r, error *err) {
+    text_vec strays = {0};
+    if (r->sweeps_outbox)
+        TRY(outbox_list(r->uses, r->channel.id, &r->mem, &strays, err));
+    r->end.committed_ms = clock_now_ms(&r->uses->rt->clock);
+    TRY(dead_letters_stage(r, err));
+    TRY(destination_of(&r->channel)->commit(r, err));
+    if (!r->has_committed)
+        return OK;
+    TRY(publish(r, &r->end, err));
+    VEC_EACH (id, &strays)
+        TRY(outbox_discard(r->uses, &r->channel, *id, err));
+    return OK;
+}
+
 static status deliver(delivery_round *r, round_pass pass, void *context, error *err) {
+    r->started_ms = clock_now_ms(&r->uses->rt->clock);
     TRY(settle(r, err));
     while (!r->has_committed) {
         discard_pass(r);
@@ -110,13 +128,9 @@ static status deliver(delivery_round *r, round_pass pass, void *context, error *
         TRY(pass(r, context, err));
         if (!r->has_begun)
             return OK;
-        r->end.committed_ms = clock_now_ms(&r->uses->rt->clock);
-        TRY(dead_letters_stage(r, err));
-        TRY(destination_of(&r->channel)->commit(r, err));
+        TRY(commit(r, err));
     }
-    TRY(publish(r, &r->end, err));
-    // The position has moved, so no earlier commit that went unanswered can still take effect.
-    return r->sweeps_outbox ? outbox_discard_all(r->uses, &r->channel, err) : OK;
+    return OK;
 }
 
 static void clean_up(delivery_round *r) {

@@ -12,7 +12,9 @@
  * Step 2 is a pass. A table whose schema must grow asks for it again, and only the last one counts.
  * A replay is a round whose passes read dead letters, and leave the place in the source as it is.
  *
- * Threads   One at a time for each channel.
+ * Failure   ST_CANCELLED is no fault of the channel's. It is of kind "Overtaken" if the round has
+ *           only come too late, and a new one may do better.
+ * Threads   One for each round. Rounds of one channel may overlap, on any nodes: one of them wins.
  */
 #pragma once
 #include "delivery/outbox.h"
@@ -69,6 +71,7 @@ typedef struct {
     void *destination_state;
     position start;
     position end;
+    int64_t started_ms;
     bool has_begun;
     bool may_have_committed; // Set by the destination: its files and the outbox must be kept.
     bool has_large_records;
@@ -81,7 +84,12 @@ typedef struct {
 } delivery_round;
 
 MUST_USE status round_deliver(delivery_round *r, error *err);
-MUST_USE status round_settle(delivery_round *r, error *err); // Step 1 alone.
+MUST_USE status round_settle(delivery_round *r, error *err); // Step 1 alone. It needs no source.
+
+// For a destination that finds the stored position moved.
+static inline status round_overtaken(error *err) {
+    return fail_as(err, ST_CANCELLED, "Overtaken", "Another delivery of the channel came first.");
+}
 
 // Gives the round its records, the same first ones each time, and sets r->end.place. If it never
 // begins the round, nothing is committed.

@@ -2,6 +2,8 @@
 
 #include "base/bytes.h"
 #include "base/memory.h"
+#include "delivery/channel_source.h"
+#include "delivery/channel_store.h"
 #include "delivery/runner.h"
 
 #define MIN_ROUND_BYTES (8 * MIB)
@@ -10,6 +12,7 @@
 enum {
     TICK_MS = 1000, // The longest sleep, which bounds how late a jump of the clock is seen.
     MEMORY_POLL_MS = 20,
+    BORROWER_PATIENCE_MS = 30000,
 };
 
 // Freshness is the longest wait until a record is readable, so a round starts early enough to
@@ -23,9 +26,10 @@ static int64_t longest_wait_ms(const runner *r) {
 static int64_t due_at(runner *r, int64_t now_ms, int64_t monotonic_now_ms) {
     if (r->is_running || r->borrowers || atomic_load(&r->is_cancelled))
         return NEVER;
-    if (r->new_flushes.len || r->served_flushes.len)
+    bool is_waiting = r->retry_at_ms != NEVER;
+    if (r->flush_asked > r->flush_answered && !(is_waiting && r->holds_flushes))
         r->deadline_ms = MIN(r->deadline_ms, monotonic_now_ms);
-    else if (r->retry_at_ms != NEVER)
+    else if (is_waiting)
         return r->retry_at_ms;
     else if (atomic_load(&r->oldest_ms) != SOURCE_LATEST) {
         // A backlog counts as due since its last round, so that it cannot starve other channels.
@@ -60,14 +64,34 @@ static int64_t start_next(scheduler *s) {
     if (!budget_reserve(&s->uses->rt->delivery_memory, s->round_bytes, 0, &first->memory))
         return MEMORY_POLL_MS;
     first->is_running = true;
+    first->users++;
     s->running++;
     s->running_remote += first->is_remote;
     pool_submit(s->pool, &first->task);
     return 0;
 }
 
+static void post_new_lags(scheduler *s) {
+    SCOPED(vec_release) VEC(runner *) lagging = {0};
+    mutex_lock(&s->lock);
+    MAP_EACH (entry, &s->runners) {
+        runner *r = entry->value;
+        if (!r->is_running && atomic_exchange(&r->has_new_lag, false)) {
+            r->users++;
+            VEC_PUSH(&lagging, r);
+        }
+    }
+    mutex_unlock(&s->lock);
+    VEC_EACH (r, &lagging) {
+        if (!atomic_load(&s->is_stopping))
+            runner_post_lag(*r);
+        runner_release(r);
+    }
+}
+
 static int64_t tick(void *argument) {
     scheduler *s = argument;
+    post_new_lags(s);
     LOCK_SCOPE(&s->lock);
     if (monotonic_ms() - s->reported_ms >= TICK_MS) {
         s->reported_ms = monotonic_ms();
@@ -77,9 +101,9 @@ static int64_t tick(void *argument) {
     return start_next(s);
 }
 
-scheduler *scheduler_open(const delivery_dependencies *uses) {
+scheduler *scheduler_open(const delivery_dependencies *uses, board *b, announcer tell) {
     scheduler *s = NEW(scheduler);
-    s->uses = uses;
+    *s = (scheduler){.uses = uses, .board = b, .announcer = tell};
     // Rounds wait for syncs as well as compute, so there are more of them than processors.
     size_t limit_bytes = uses->rt->delivery_memory.limit_bytes;
     s->round_bytes =
@@ -87,48 +111,147 @@ scheduler *scheduler_open(const delivery_dependencies *uses) {
     s->round_bytes = MAX(s->round_bytes, MIN(limit_bytes / 3, 24 * MIB));
     s->max_running = MAX(MIN(limit_bytes / s->round_bytes, processor_count() + 1), 1);
     s->pool = pool_open("delivery", s->max_running);
-    LOCK_SCOPE(&s->lock);
+    LOCK_SCOPE(&s->waking);
     s->ticker = ticker_open("delivery-clock", tick, s);
     return s;
 }
 
-void scheduler_add(scheduler *s, const channel *c, channel_source *source) {
-    runner *r = runner_open(s, c, source);
-    LOCK_SCOPE(&s->lock);
-    atomic_store(&r->is_cancelled, s->is_stopping);
-    map_put(&s->runners, slice_text(c->id), r);
-    ticker_wake(s->ticker);
+void scheduler_wake(scheduler *s) {
+    LOCK_SCOPE(&s->waking);
+    if (s->ticker)
+        ticker_wake(s->ticker);
 }
 
-void scheduler_set_freshness(scheduler *s, const char *channel_id, int64_t seconds) {
+// Channels
+
+// Null if the channel is not this node's. The caller releases it.
+static runner *find_runner(scheduler *s, const char *channel_id) {
     LOCK_SCOPE(&s->lock);
     runner *r = map_get(&s->runners, slice_text(channel_id));
-    if (!r)
-        return;
-    r->freshness_ms = seconds * SECOND_MS;
-    r->deadline_ms = NEVER;
-    ticker_wake(s->ticker);
+    if (r)
+        r->users++;
+    return r;
+}
+
+void scheduler_assign(scheduler *s, const assignment *given) {
+    const channel *c = given->channel;
+    SCOPED(runner_release) runner *r = find_runner(s, c->id);
+    bool is_new_here = !r;
+    if (is_new_here)
+        r = runner_open(s, given);
+
+    LOCK_SCOPE(&s->lock);
+    if (is_new_here && !atomic_load(&s->is_stopping)) {
+        r->users++;
+        map_put(&s->runners, slice_text(c->id), r);
+    }
+    int64_t freshness_ms = c->settings.freshness_seconds * SECOND_MS;
+    if (r->freshness_ms != freshness_ms)
+        r->deadline_ms = NEVER;
+    r->freshness_ms = freshness_ms;
+    if (c->state == CHANNEL_DELETING && r->retry_at_ms == NEVER)
+        r->retry_at_ms = monotonic_ms();
+    const flush_counts *flushes = &given->entry->flushes;
+    r->flush_asked = MAX(r->flush_asked, flushes->asked);
+    r->flush_answered = MAX(r->flush_answered, MAX(flushes->done, flushes->refused));
+    scheduler_wake(s);
+}
+
+static runner *take_off(scheduler *s, const char *channel_id, bool waits) {
+    LOCK_SCOPE(&s->lock);
+    runner *r = map_remove(&s->runners, slice_text(channel_id));
+    if (r)
+        atomic_store(&r->is_cancelled, true);
+    while (r && waits && (r->is_running || r->borrowers))
+        condition_wait(&s->round_ended, &s->lock);
+    return r;
+}
+
+void scheduler_dismiss(scheduler *s, const char *channel_id) {
+    runner *r = take_off(s, channel_id, false);
+    runner_release(&r);
 }
 
 void scheduler_remove(scheduler *s, const char *channel_id) {
-    mutex_lock(&s->lock);
-    runner *r = map_remove(&s->runners, slice_text(channel_id));
-    if (r)
-        runner_halt(r, OK);
-    mutex_unlock(&s->lock);
-    if (r)
-        runner_close(r);
+    runner *r = take_off(s, channel_id, true);
+    runner_release(&r);
 }
+
+int64_t scheduler_oldest_ms(scheduler *s, const char *channel_id) {
+    LOCK_SCOPE(&s->lock);
+    const runner *r = map_get(&s->runners, slice_text(channel_id));
+    return r ? atomic_load(&r->oldest_ms) : SOURCE_LATEST;
+}
+
+// Lent rounds
+
+static void add_replayed_rows(board_entry *entry, void *context) {
+    board_entry counts = round_counts(context);
+    board_entry_add(entry, &(board_entry){.last_commit_ms = counts.last_commit_ms,
+                                          .delivered_rows = counts.delivered_rows});
+}
+
+static status work_for_borrower(scheduler *s, const char *channel_id, delivery_round *round,
+                                round_work work, void *context, error *err) {
+    if (atomic_load(round->is_cancelled))
+        return fail(err, ST_CANCELLED, "The server is stopping.");
+    SCOPED(reservation_release) reservation memory = {0};
+    if (!budget_reserve(&s->uses->rt->delivery_memory, s->round_bytes, BORROWER_PATIENCE_MS,
+                        &memory))
+        return fail(err, ST_THROTTLED, "Deliveries have all of their memory in use. Try again.");
+    TRY(channel_read(s->uses, channel_id, &round->mem, &round->channel, err));
+    if (round->channel.state != CHANNEL_ACTIVE)
+        return fail(err, ST_IN_USE, "The channel is not ACTIVE.");
+    TRY(channel_open_source(s->uses, &round->channel, &round->source, err));
+    status result = work(round, context, err);
+    source_close(&round->source);
+    error unposted;
+    if (round->has_committed &&
+        failed(board_post(s->board, channel_id, add_replayed_rows, round, &unposted)))
+        LOG_DEBUG(&s->uses->rt->log, "cannot post a replay: %s", unposted.text);
+    return result;
+}
+
+static void borrow(runner *r) {
+    LOCK_SCOPE(&r->owner->lock);
+    r->borrowers++;
+    while (r->is_running)
+        condition_wait(&r->owner->round_ended, &r->owner->lock);
+    r->is_running = true;
+}
+
+static void give_back(runner *r, const delivery_round *round, status result) {
+    LOCK_SCOPE(&r->owner->lock);
+    r->last_commit_ms = round_counts(round).last_commit_ms ?: r->last_commit_ms;
+    r->is_outbox_swept &= succeeded(result);
+    r->borrowers--;
+    r->is_running = false;
+    condition_broadcast(&r->owner->round_ended);
+    scheduler_wake(r->owner);
+}
+
+status scheduler_lend_round(scheduler *s, const char *channel_id, round_work work, void *context,
+                            error *err) {
+    SCOPED(runner_release) runner *r = find_runner(s, channel_id);
+    if (r)
+        borrow(r);
+    delivery_round round = round_for(s, &s->is_stopping);
+    status result = work_for_borrower(s, channel_id, &round, work, context, err);
+    if (r)
+        give_back(r, &round, result);
+    arena_release(&round.mem);
+    return result;
+}
+
+// Stopping
 
 void scheduler_stop(scheduler *s) {
     LOCK_SCOPE(&s->lock);
-    s->is_stopping = true;
+    atomic_store(&s->is_stopping, true);
     MAP_EACH (entry, &s->runners)
         atomic_store(&((runner *)entry->value)->is_cancelled, true);
     while (s->running)
         condition_wait(&s->round_ended, &s->lock);
-    MAP_EACH (entry, &s->runners)
-        runner_halt(entry->value, (status){ST_UNAVAILABLE});
 }
 
 void scheduler_close(scheduler **handle) {
@@ -137,55 +260,16 @@ void scheduler_close(scheduler **handle) {
         return;
     scheduler_stop(s);
     // Sources wake the ticker, and the ticker visits the runners.
-    mutex_lock(&s->lock);
-    map runners = s->runners;
-    s->runners = (map){0};
-    mutex_unlock(&s->lock);
-    MAP_EACH (entry, &runners)
-        runner_close(entry->value);
-    map_release(&runners);
+    mutex_lock(&s->waking);
+    ticker *clock = s->ticker;
+    s->ticker = NULL;
+    mutex_unlock(&s->waking);
+    ticker_close(&clock);
     pool_close(&s->pool);
-    ticker_close(&s->ticker);
-    memory_free(s);
-    *handle = NULL;
-}
-
-channel_progress scheduler_progress(scheduler *s, const char *channel_id, arena *mem,
-                                    const char **pause_reason) {
-    LOCK_SCOPE(&s->lock);
-    const runner *r = map_get(&s->runners, slice_text(channel_id));
-    *pause_reason = r ? arena_copy_text(mem, r->pause_reason) : NULL;
-    if (!r)
-        return (channel_progress){.unknown_keys = doc_keep(mem, json_object())};
-    channel_progress progress = r->progress;
-    progress.lag_ms = lag_of(r, now_of(s));
-    progress.is_paused = r->pause_reason != NULL;
-    progress.unknown_keys = doc_keep(mem, json_deep_copy(progress.unknown_keys));
-    return progress;
-}
-
-status scheduler_lend_round(scheduler *s, const char *channel_id, round_work work, void *context,
-                            error *err) {
-    LOCK_SCOPE(&s->lock);
-    runner *r = map_get(&s->runners, slice_text(channel_id));
-    if (!r)
-        return fail(err, ST_IN_USE, "The channel is not ACTIVE.");
-    return runner_lend_round(r, work, context, err);
-}
-
-void scheduler_flush(scheduler *s, const channel_vec *channels, flush_done done, void *context) {
-    flush *f = NEW(flush);
-    *f = (flush){.awaited = 1, .done = done, .context = context};
-    LOCK_SCOPE(&s->lock);
-    if (s->is_stopping)
-        f->result = fail(&f->err, ST_UNAVAILABLE, "The server is stopping.");
-    VEC_EACH (c, channels) {
-        runner *r = map_get(&s->runners, slice_text(c->id));
-        if (r && !s->is_stopping) {
-            f->awaited++;
-            VEC_PUSH(&r->new_flushes, f);
-        }
+    MAP_EACH (entry, &s->runners) {
+        runner *r = entry->value;
+        runner_release(&r);
     }
-    ticker_wake(s->ticker);
-    flush_answer(f);
+    map_release(&s->runners);
+    memory_release(handle);
 }

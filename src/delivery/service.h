@@ -1,10 +1,11 @@
 /* service.h: the state of the delivery service, for its own files alone. */
 #pragma once
-#include "delivery/scheduler.h"
+#include "delivery/steward.h"
 
 struct delivery_service {
     delivery_dependencies uses;
-    scheduler *scheduler;
+    board *board;
+    steward *steward;
     mutex pipelines; // Held while one is made or deleted, and taken before `control`.
-    mutex control;   // Channels are made, changed and deleted one at a time.
+    mutex control;   // A node makes and deletes channels one at a time.
 };

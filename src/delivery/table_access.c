@@ -9,8 +9,8 @@ static void close_client(void *client) {
     catalog_client_close((catalog_client **)&client);
 }
 
-status table_access_open(const delivery_dependencies *uses, const channel *c, arena *mem,
-                         table_access *out, error *err) {
+status table_access_open(const delivery_dependencies *uses, const channel *c, commit_guard guard,
+                         arena *mem, table_access *out, error *err) {
     const channel_settings *s = &c->settings;
     *out = (table_access){uses, c, .name = {s->namespace_name, s->table_name}};
     if (settings_remote(s))
@@ -22,6 +22,7 @@ status table_access_open(const delivery_dependencies *uses, const channel *c, ar
     table_writer_identity writer = {0};
     if (!settings_share_table(s))
         writer = (table_writer_identity){.manager = c->id, .service = CHANNEL_SERVICE};
+    writer.guard = guard;
     out->client = local_client_open(uses->catalog, &out->bucket, writer);
     arena_defer(mem, close_client, out->client);
     return OK;

@@ -16,8 +16,9 @@ typedef struct {
     table_name name;
 } table_access;
 
-MUST_USE status table_access_open(const delivery_dependencies *uses, const channel *c, arena *mem,
-                                  table_access *out, error *err);
+// Only the server's own catalog heeds the guard.
+MUST_USE status table_access_open(const delivery_dependencies *uses, const channel *c,
+                                  commit_guard guard, arena *mem, table_access *out, error *err);
 
 // Also checks that the table is still the one that the channel began with.
 MUST_USE status table_access_load(const table_access *access, arena *mem, loaded_table *out,

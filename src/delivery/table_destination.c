@@ -1,5 +1,6 @@
 // A channel to a table: each round is one snapshot, which carries the channel's position.
 #include "base/memory.h"
+#include "delivery/channel_store.h"
 #include "delivery/dead_letters.h"
 #include "delivery/gsr.h"
 #include "delivery/options.h"
@@ -15,6 +16,9 @@ enum { MAX_PARTITIONS = 1000 };
 
 // That of the largest record. A row is copied several times on its way into a file.
 #define MAX_ROW_BYTES (10 * MIB)
+
+// Maintenance takes files that nothing refers to for abandoned once they are a day old.
+#define LONGEST_ROUND_MS (12 * HOUR_MS)
 
 typedef struct {
     table_access access;
@@ -33,8 +37,7 @@ static status check_position(void *context, const table_metadata *current, error
     const delivery_round *r = context;
     const table_round *state = r->destination_state;
     if (!text_equal(metadata_property(current, state->property), state->start_text))
-        return fail(err, ST_CONFLICT,
-                    "The channel's position in the table moved during a delivery.");
+        return round_overtaken(err);
     if (state->start_text && !main_holds_mark(current, state->property, r->start.after_sequence))
         return fail(err, ST_CONFLICT,
                     "The table was rolled back past the channel's last commit. Make that snapshot "
@@ -42,12 +45,32 @@ static status check_position(void *context, const table_metadata *current, error
     return OK;
 }
 
+// For a round that has been held up: in the very transaction of a commit to the server's own
+// catalog, and before each attempt at another.
+static status check_still_wanted(void *context, meta_txn *txn, error *err) {
+    const delivery_round *r = context;
+    if (clock_now_ms(&r->uses->rt->clock) - r->started_ms > LONGEST_ROUND_MS)
+        return round_overtaken(err);
+    return channel_check_active(txn, r->channel.id, err);
+}
+
+static status check_attempt(void *context, const table_metadata *current, error *err) {
+    const delivery_round *r = context;
+    TRY(check_position(context, current, err));
+    if (!settings_remote(&r->channel.settings))
+        return OK;
+    SCOPED(meta_end) meta_txn *txn = NULL;
+    TRY(meta_begin_read(r->uses->meta, &txn, err));
+    return check_still_wanted(context, txn, err);
+}
+
 static status open_round(delivery_round *r, error *err) {
     table_round *state = ARENA_NEW(&r->mem, table_round);
     r->destination_state = state;
     const channel *c = &r->channel;
     state->gsr = (gsr_decoder){r->uses, c, {round_before_large, r}};
-    TRY(table_access_open(r->uses, c, &r->mem, &state->access, err));
+    TRY(table_access_open(r->uses, c, (commit_guard){check_still_wanted, r}, &r->mem,
+                          &state->access, err));
     TRY(table_access_load(&state->access, &r->mem, &state->table, err));
     state->property = position_property(c->id, &r->mem);
     state->start_text = metadata_property(state->table.metadata, state->property);
@@ -148,12 +171,14 @@ static status commit(delivery_round *r, error *err) {
     commit_request request = {
         .properties = moved,
         .summary = moved,
-        .precondition = check_position,
+        .precondition = check_attempt,
         .context = r,
     };
     ingest_outcome outcome;
     status result = ingest_commit(state->ingest, &request, &outcome, err);
     r->may_have_committed = ingest_may_have_committed(state->ingest);
+    // At a remote catalog, what has moved the position may be an attempt of this very commit.
+    r->may_have_committed |= result.code == ST_CANCELLED && settings_remote(&r->channel.settings);
     TRY(result);
     r->has_committed = outcome.is_committed;
     if (!outcome.is_committed)

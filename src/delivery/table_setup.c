@@ -83,7 +83,7 @@ status table_admit(const delivery_dependencies *uses, channel *c, channel_source
 
     table_access access;
     const table_metadata *m = NULL;
-    status found = table_access_open(uses, c, mem, &access, err);
+    status found = table_access_open(uses, c, (commit_guard){0}, mem, &access, err);
     if (succeeded(found))
         found = find_table(&access, mem, &m, err);
     // What is missing, forbidden or out of reach is for table_prepare to report, or to wait for.
@@ -132,7 +132,7 @@ static status make_table(const table_access *access, arena *mem, error *err) {
 status table_prepare(const delivery_dependencies *uses, channel *c, arena *mem, error *err) {
     table_access access;
     const table_metadata *existing;
-    TRY(table_access_open(uses, c, mem, &access, err));
+    TRY(table_access_open(uses, c, (commit_guard){0}, mem, &access, err));
     TRY(find_table(&access, mem, &existing, err));
     if (!existing)
         TRY(make_table(&access, mem, err));

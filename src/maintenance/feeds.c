@@ -3,9 +3,7 @@
 #include "format/json/infer.h"
 #include "maintenance/internal.h"
 #include "maintenance/retention.h"
-#include "stream/holds.h"
 #include "stream/source.h"
-#include "stream/streams.h"
 #include "table/commit.h"
 #include "table/mark.h"
 #include "table/storage.h"
@@ -65,20 +63,41 @@ status feeds_check(const table_metadata *m, const channel_vec *feeds, error *err
     return OK;
 }
 
-static status check_retained(const maintenance_dependencies *uses, const channel *c,
+// Retention may be at work on records that are past it and that the channel has released, so their
+// being there now proves nothing.
+static status is_retained(channel_source *source, const json_t *place, const json_t *released,
+                          arena *mem, bool *out, error *err) {
+    int64_t wanted_ms;
+    TRY(source_oldest_unread(source, place, &wanted_ms, err));
+    TRY(source_has_reached(source, place, released, out, err));
+    if (*out)
+        return OK;
+    TRY(source_release(source, place, err)); // Moves the channel's hold back.
+    json_t *horizon;
+    int64_t oldest_ms;
+    TRY(source_place_at(source, SOURCE_OLDEST, mem, &horizon, err));
+    TRY(source_oldest_unread(source, horizon, &oldest_ms, err));
+    *out = wanted_ms >= oldest_ms;
+    return OK;
+}
+
+static status check_retained(const maintenance_dependencies *uses, job *j, const channel *c,
                              const json_t *place, error *err) {
-    SCOPED(stream_release) stream *from = NULL;
-    TRY(streams_find_arn(uses->streams, c->settings.stream_arn, &from, err));
-    channel_source *source = stream_open_source(from, c->arn);
-    int64_t arrival_ms;
-    status result = source_oldest_unread(source, place, &arrival_ms, err);
-    source_close(&source);
-    if (failed(result) && error_is(err, "PositionTrimmed"))
+    position now;
+    TRY(position_decode(metadata_property(j->table.metadata, property_of(c, &j->mem)), &j->mem,
+                        &now, err));
+    SCOPED(source_close) channel_source *source = NULL;
+    TRY(delivery_open_source(uses->delivery, c, &source, err));
+    bool is_there = false;
+    status result = is_retained(source, place, now.place, &j->mem, &is_there, err);
+    if (failed(result) && !error_is(err, "PositionTrimmed"))
+        return result;
+    if (failed(result) || !is_there)
         return fail(err, ST_INVALID,
                     "The stream of channel %s no longer holds all the records since that snapshot, "
                     "so they cannot be delivered again.",
                     c->settings.name);
-    return result;
+    return OK;
 }
 
 // Where the channel stood when `target` was current.
@@ -100,7 +119,7 @@ static status find_place(const maintenance_dependencies *uses, job *j, const cha
     position then;
     TRY(position_decode(text, &j->mem, &then, err));
     *out = then.place;
-    return check_retained(uses, c, then.place, err);
+    return check_retained(uses, j, c, then.place, err);
 }
 
 static bool is_of_feed(const char *property, const channel_vec *feeds, arena *mem) {
@@ -198,12 +217,23 @@ static status move_main(job *j, const snapshot *target, error *err) {
     return result;
 }
 
-// A channel that is out of step delivers nothing, so its position stands still until this commit.
+// A channel that is out of step delivers nothing, so only another rollback can move its position.
+static status check_positions_stand(void *context, const table_metadata *current, error *err) {
+    const char *property;
+    json_t *text;
+    json_object_foreach ((json_t *)context, property, text) {
+        if (!text_equal(metadata_property(current, property), json_string_value(text)))
+            return fail(err, ST_CONFLICT, "Another rollback of the table came first.");
+    }
+    return OK;
+}
+
 // `places` has one for each feed: null to go on from where it is.
 static status bring_into_step(job *j, const channel_vec *feeds, const json_t *const *places,
                               error *err) {
     const table_metadata *m = j->table.metadata;
     json_t *moved = doc_keep(&j->mem, json_object());
+    json_t *before = doc_keep(&j->mem, json_object());
     for (size_t i = 0; i < feeds->len; i++) {
         bool in_step;
         TRY(is_in_step(m, &feeds->items[i], &in_step, err));
@@ -212,21 +242,18 @@ static status bring_into_step(job *j, const channel_vec *feeds, const json_t *co
         const char *property = property_of(&feeds->items[i], &j->mem);
         position next;
         TRY(position_decode(metadata_property(m, property), &j->mem, &next, err));
+        doc_set_text(before, property, metadata_property(m, property));
         next.place = places[i] ?: next.place;
         next.after_sequence = m->last_sequence_number;
         doc_set_text(moved, property, position_encode(&next, &j->mem));
     }
     if (!json_object_size(moved))
         return OK;
-    commit_request request = {.properties = moved, .summary = moved};
+    commit_request request = {.properties = moved,
+                              .summary = moved,
+                              .precondition = check_positions_stand,
+                              .context = before};
     return table_commit(j->rt, j->catalog, j->name, &j->table, &request, &j->mem, &j->table, err);
-}
-
-// A channel that cannot deliver says so itself.
-static void ignore_flush(void *context, status result, const error *err) {
-    (void)context;
-    (void)result;
-    (void)err;
 }
 
 static status check_choice(const maintenance_request *request, const channel_vec *feeds,
@@ -264,6 +291,6 @@ status roll_back(const table_visit *visit, job *j, const channel_vec *feeds, err
     TRY(move_main(j, target, err));
     TRY(bring_into_step(j, feeds, places, err));
     if (feeds->len)
-        delivery_flush(uses->delivery, feeds, ignore_flush, NULL);
+        delivery_flush(uses->delivery, feeds, NULL, NULL);
     return OK;
 }

@@ -5,6 +5,7 @@
 #include "delivery/delivery.h"
 #include "maintenance/job.h"
 #include "maintenance/maintenance.h"
+#include "store/meta/peers.h"
 #include "telemetry/telemetry.h"
 
 // Jobs run in two lanes, so that a long rewrite does not let any table's metadata pile up.
@@ -21,6 +22,7 @@ struct maintenance_service {
     _Atomic bool is_stopping;
     lane lanes[LANE_COUNT];
     pool *requests;
+    peer_listener of_peers;
 
     mutex lock;
     condition freed; // A table's lane has come free.
@@ -48,7 +50,6 @@ MUST_USE status store_tidy(maintenance_service *service, error *err);
 typedef struct {
     maintenance_service *service;
     const catalog_entry *entry;
-    job_pin *pin;
     const maintenance_request *request; // Null unless someone asked for this.
     bool expires_records;
     bool has_more;

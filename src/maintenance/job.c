@@ -16,6 +16,9 @@ const char *const figure_names[DID_COUNT] = {
 };
 
 status job_load(job *j, error *err) {
+    // The pin first: if it has gone by then, its rewrite's commit is in the table.
+    if (j->pins)
+        TRY(j->pins->get(j->pins, &j->pin, err));
     TRY(client_load_table(j->catalog, j->name, &j->mem, &j->table, err));
     slice rest = slice_text(j->table.metadata_location);
     if (j->location &&

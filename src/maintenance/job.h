@@ -31,9 +31,17 @@ extern const char *const figure_names[DID_COUNT]; // "filesWritten"
 
 // What a table's running rewrite needs its other jobs to leave alone. Zeroed while none runs.
 typedef struct {
-    _Atomic int64_t snapshot_id;
-    _Atomic int64_t started_ms; // Files from then on may be its output.
+    int64_t snapshot_id;
+    int64_t started_ms; // Files from then on may be its output.
 } job_pin;
+
+// Where a table's pin is kept. An implementation's struct begins with this.
+typedef struct pin_keeper pin_keeper;
+struct pin_keeper {
+    status (*set)(pin_keeper *keeper, job_pin pin, error *err);
+    status (*clear)(pin_keeper *keeper, error *err); // Only the pin that `set` gave it.
+    status (*get)(pin_keeper *keeper, job_pin *out, error *err);
+};
 
 typedef struct job job;
 struct job {
@@ -47,7 +55,7 @@ struct job {
     bool is_dry_run;           // Count, and change nothing.
     bool removes_unused_files; // Its own output, where a refused commit has surely failed.
     const _Atomic bool *is_cancelled; // May be null.
-    job_pin *pin;
+    pin_keeper *pins;                 // Null where no other job runs meanwhile.
 
     // May be null. Told of snapshots before they expire, while their files can still be found.
     status (*before_expiry)(job *j, const bool *is_kept, error *err);
@@ -55,6 +63,7 @@ struct job {
 
     arena mem;
     loaded_table table; // As of job_load, in `mem`.
+    job_pin pin;        // Likewise.
     int64_t did[DID_COUNT];
     bool has_more; // It stopped early to give other tables their turns.
 };

@@ -3,7 +3,7 @@
  * Promise   No job changes a query's answer, but for record expiry, which is off until it is set.
  *           Files are deleted only from a warehouse that the table alone owns, and never one that
  *           the table refers to. In doubt a job fails, and its status says why.
- * Threads   Any. Jobs run on threads of their own.
+ * Threads   Any, on any node. Jobs run on threads of their own.
  * Memory    Rewrites work within the runtime's maintenance_memory. Results are in `mem`.
  *
  * docs/maintenance.md tells when the jobs run, and docs/formats/maintenance.md what they store.
@@ -18,6 +18,7 @@ typedef struct {
     runtime *rt;
     const profile *profile;
     meta_store *meta;
+    struct peers *peers;
     object_store *objects;
     struct telemetry *telemetry; // May be null.
     struct stream_service *streams;

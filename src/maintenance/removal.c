@@ -108,7 +108,23 @@ typedef struct sweep {
     status (*judge)(const struct sweep *s, const object_info *object, fate *out, error *err);
 } sweep;
 
-// *has_left says whether the object is now to be deleted from the bucket in hand.
+// Another node may have moved the file there and back by the time that it is deleted here. What
+// lies here then is the only copy, and has another ETag.
+static status move_object(const sweep *s, const object_info *object, bool is_restore,
+                          bool *is_moved, error *err) {
+    object_name name = {s->bucket, object->key};
+    const char *to_bucket = is_restore ? s->estate->warehouse : s->noncurrent;
+    status result = copy_object(s->job, name, to_bucket, is_restore, err);
+    if (succeeded(result))
+        result = object_delete_if(s->estate->objects, name, object->etag, err);
+    *is_moved = succeeded(result);
+    // Then someone else has deleted the file, or has written another in its place.
+    bool is_overtaken =
+        result.code == ST_NOT_FOUND || result.code == ST_EXISTS || result.code == ST_CONFLICT;
+    return is_overtaken ? OK : result;
+}
+
+// *has_left says whether the object has left the bucket in hand, or is now to be deleted from it.
 static status carry_out(const sweep *s, const object_info *object, fate verdict, bool *has_left,
                         error *err) {
     job *j = s->job;
@@ -116,13 +132,9 @@ static status carry_out(const sweep *s, const object_info *object, fate verdict,
     if (verdict == FATE_STAY)
         return OK;
     if (verdict != FATE_DELETE && !j->is_dry_run) {
-        bool is_restore = verdict == FATE_RESTORE;
-        status copied =
-            copy_object(j, (object_name){s->bucket, object->key},
-                        is_restore ? s->estate->warehouse : s->noncurrent, is_restore, err);
-        if (copied.code == ST_NOT_FOUND || copied.code == ST_EXISTS)
-            return OK; // A client has deleted the file, or has written another in its place.
-        TRY(copied);
+        TRY(move_object(s, object, verdict == FATE_RESTORE, has_left, err));
+        if (!*has_left)
+            return OK;
     }
     *has_left = !j->is_dry_run;
     j->did[DID_FILES_NONCURRENT] += verdict == FATE_NONCURRENT;
@@ -162,6 +174,7 @@ static status refresh(const sweep *s, error *err) {
 
 static status sweep_page(const sweep *s, const object_page *page, error *err) {
     SCOPED(vec_release) text_vec gone = {0};
+    SCOPED(vec_release) text_vec doomed = {0};
     if (s->live && page->objects.len)
         TRY(refresh(s, err));
     VEC_EACH (object, &page->objects) {
@@ -171,10 +184,12 @@ static status sweep_page(const sweep *s, const object_page *page, error *err) {
         TRY(carry_out(s, object, verdict, &has_left, err));
         if (has_left)
             VEC_PUSH(&gone, object->key);
+        if (has_left && verdict == FATE_DELETE)
+            VEC_PUSH(&doomed, object->key);
     }
     if (!gone.len)
         return OK;
-    TRY(objects_delete(s->estate->objects, s->bucket, gone.items, gone.len, err));
+    TRY(objects_delete(s->estate->objects, s->bucket, doomed.items, doomed.len, err));
     return forget_keys(s->estate, &gone, err);
 }
 
@@ -230,7 +245,7 @@ static status judge_current(const sweep *s, const object_info *object, fate *out
     if (!j->is_thinned || !is_old_metadata(j, object->key))
         TRY(find_release(s, object, &released_ms, err));
 
-    int64_t rewriting_since_ms = j->pin->started_ms;
+    int64_t rewriting_since_ms = j->pin.started_ms;
     bool may_be_output = rewriting_since_ms && object->modified_ms >= rewriting_since_ms;
     if (released_ms && s->now_ms - released_ms >= RELEASE_GRACE_MS)
         *out = j->is_thinned ? FATE_DELETE : FATE_NONCURRENT;

@@ -8,7 +8,7 @@
  * Promise   Every file is checked against freshly loaded metadata just before it is moved or
  *           deleted. A noncurrent file that the table has come to refer to is put back.
  * Failure   Any step may be cut short and repeated: a file is copied before it is deleted.
- * Threads   One at a time for each table.
+ * Threads   One for each job. Jobs on one table may overlap, as after a pause.
  */
 #pragma once
 #include "maintenance/job.h"

@@ -60,7 +60,7 @@ static bool *choose_kept(job *j) {
         const snapshot *s = &m->snapshots.items[i];
         bool is_spared = !j->is_thinned || is_first_of_hour(s, &hours) ||
                          m->snapshots.len - i <= THINNED_SNAPSHOTS;
-        if ((is_spared && s->timestamp_ms >= oldest_ms) || s->id == j->pin->snapshot_id)
+        if ((is_spared && s->timestamp_ms >= oldest_ms) || s->id == j->pin.snapshot_id)
             is_kept[i] = true;
     }
     return is_kept;

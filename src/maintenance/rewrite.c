@@ -21,8 +21,9 @@ status rewriter_start(rewriter *r, error *err) {
     r->schema = m->schema;
     if (m->format_version >= 3)
         TRY(schema_with_lineage(m->schema, &j->mem, &r->schema, err));
-    j->pin->snapshot_id = m->current_snapshot->id;
-    j->pin->started_ms = clock_now_ms(&j->rt->clock);
+    job_pin pin = {m->current_snapshot->id, clock_now_ms(&j->rt->clock)};
+    if (j->pins && !j->is_dry_run)
+        TRY(j->pins->set(j->pins, pin, err));
 
     budget *share = &j->rt->maintenance_memory;
     while (!budget_reserve(share, share->limit_bytes / 4 * 3, RESERVE_WAIT_MS, &r->memory))
@@ -294,8 +295,10 @@ void rewriter_release(rewriter *r) {
         delete_output(r);
     clear_pending(r);
     reservation_release(&r->memory);
-    r->job->pin->snapshot_id = 0;
-    r->job->pin->started_ms = 0;
+    pin_keeper *pins = r->job->pins;
+    error err; // The next rewrite's pin replaces it.
+    if (pins && failed(pins->clear(pins, &err)))
+        LOG_DEBUG(&r->job->rt->log, "a pin is left over: %s", err.text);
 }
 
 scan_task task_copy_slim(const scan_task *task, const partition_type *type, arena *mem) {

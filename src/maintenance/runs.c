@@ -2,6 +2,7 @@
 #include "base/calendar.h"
 #include "catalog/local_client.h"
 #include "maintenance/internal.h"
+#include "maintenance/pins.h"
 #include "maintenance/removal.h"
 #include "maintenance/retention.h"
 
@@ -19,6 +20,7 @@ static const struct {
 typedef struct {
     job job;
     table_estate estate;
+    stored_pins pins;
     arena mem;
     channel_vec feeds;
 } local_job;
@@ -33,16 +35,18 @@ static status local_job_open(local_job *local, const table_visit *visit, error *
     const maintenance_dependencies *uses = &visit->service->uses;
     const catalog_entry *entry = visit->entry;
     local->estate = (table_estate){uses->meta, uses->objects, entry->id, entry->warehouse};
+    local->pins = stored_pins_of(uses->meta, peers_self(uses->peers), entry->id);
+    table_writer_identity writer = {.is_maintenance = true,
+                                    .guard = {stored_pins_check, &local->pins}};
     local->job = (job){
         .rt = uses->rt,
-        .catalog = local_client_open(uses->catalog, &entry->bucket,
-                                     (table_writer_identity){.is_maintenance = true}),
+        .catalog = local_client_open(uses->catalog, &entry->bucket, writer),
         .name = {entry->namespace_name, entry->name},
         .is_thorough = visit->request != NULL,
         .is_dry_run = visit->request && visit->request->is_dry_run,
         .removes_unused_files = true,
         .is_cancelled = &visit->service->is_stopping,
-        .pin = visit->pin,
+        .pins = &local->pins.keeper,
         .before_expiry = release_files,
         .context = &local->estate,
         .location = entry->location,

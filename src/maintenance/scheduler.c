@@ -3,12 +3,16 @@
  * A table is due a little after its first unseen change. It comes up once more when its time
  * partitions may have gone quiet, and then hourly, since snapshots and files age by themselves.
  * None of this is stored: a server that starts takes every table to have just changed.
+ *
+ * Every node keeps the whole schedule. A run takes a lease on its table's lane for as long as it
+ * lasts: a due one if the lease falls to this node, and a request's as soon as the lease is free.
  */
 #include "base/memory.h"
 #include "catalog/entries.h"
 #include "maintenance/internal.h"
 
 #define IDLE_WAIT_MS 250
+#define LEASE_POLL_MS 100
 #define AFTER_CHANGE_MS (2 * MINUTE_MS)
 #define FOLLOW_UP_MS (16 * MINUTE_MS)
 #define ROUTINE_MS HOUR_MS
@@ -17,10 +21,13 @@
 
 enum { LOOK_PAGE = 500, REQUEST_THREADS = 2 };
 
+static const char *const lane_names[LANE_COUNT] = {"table-rewrite", "table-cleanup"};
+
 typedef struct {
     int64_t due_ms;
     bool has_changed; // Since its last run began.
     bool is_held;
+    bool was_left; // Its last run was left to another node.
 } lane_state;
 
 typedef struct {
@@ -28,7 +35,6 @@ typedef struct {
     int64_t modified_ms;
     int64_t records_expired_ms;
     lane_state lanes[LANE_COUNT];
-    job_pin pin;
 } watched_table;
 
 static int64_t now_of(const maintenance_service *service) {
@@ -110,15 +116,38 @@ static void watched_table_free(watched_table *table) {
     memory_free(table);
 }
 
+static const char *lease_of(const char *table_id, lane_kind kind, arena *mem) {
+    return arena_format(mem, "%s/%s", lane_names[kind], table_id);
+}
+
+typedef enum { RUN_DONE, RUN_HAS_MORE, RUN_LEFT, RUN_TABLE_GONE } run_end;
+
 static void give_back(maintenance_service *service, watched_table *table, lane_kind kind,
-                      bool has_more, bool is_gone) {
+                      run_end end) {
+    SCOPED(arena_release) arena mem = {0};
+    lease_release(service->uses.peers, lease_of(table->id, kind, &mem));
     LOCK_SCOPE(&service->lock);
     table->lanes[kind].is_held = false;
-    if (has_more)
+    table->lanes[kind].was_left = end == RUN_LEFT;
+    if (end == RUN_HAS_MORE)
         table->lanes[kind].due_ms = now_of(service);
-    if (is_gone && !is_held(table))
+    if (end == RUN_TABLE_GONE && !is_held(table))
         watched_table_free(map_remove(&service->tables, slice_text(table->id)));
     condition_broadcast(&service->freed);
+}
+
+// A node that has gone may not have done the runs that were left to it.
+static void hear_of_peers(void *context, const char *released_lease) {
+    maintenance_service *service = context;
+    if (released_lease && *released_lease)
+        return;
+    LOCK_SCOPE(&service->lock);
+    int64_t soon_ms = now_of(service) + AFTER_CHANGE_MS;
+    MAP_EACH (entry, &service->tables) {
+        watched_table *table = entry->value;
+        for (lane_state *state = table->lanes; state < table->lanes + LANE_COUNT; state++)
+            state->due_ms = state->was_left ? MIN(state->due_ms, soon_ms) : state->due_ms;
+    }
 }
 
 // Rows age all the time, so expiring them at every run would rewrite the same file over and over.
@@ -130,20 +159,33 @@ static bool take_turn_to_expire_records(watched_table *table, int64_t now_ms) {
     return true;
 }
 
-static void run_due(maintenance_service *service, watched_table *table, lane_kind kind) {
+static status visit_if_leased(maintenance_service *service, watched_table *table, lane_kind kind,
+                              run_end *end, error *err) {
     SCOPED(arena_release) arena mem = {0};
     catalog_entry entry;
-    table_visit visit = {service, &entry, &table->pin};
+    status found = catalog_get_table_by_id(service->uses.catalog, table->id, &mem, &entry, err);
+    *end = found.code == ST_NOT_FOUND ? RUN_TABLE_GONE : RUN_LEFT;
+    if (failed(found))
+        return found.code == ST_NOT_FOUND ? OK : found;
+    bool is_leased;
+    TRY(lease_claim(service->uses.peers, lease_of(table->id, kind, &mem), &is_leased, err));
+    if (!is_leased)
+        return OK;
+    table_visit visit = {service, &entry};
     visit.expires_records =
         kind == LANE_REWRITE && take_turn_to_expire_records(table, now_of(service));
+    status result = visit_lane(&visit, kind, err);
+    *end = visit.has_more ? RUN_HAS_MORE : RUN_DONE;
+    return result;
+}
+
+static void run_due(maintenance_service *service, watched_table *table, lane_kind kind) {
+    run_end end;
     error err;
-    status result = catalog_get_table_by_id(service->uses.catalog, table->id, &mem, &entry, &err);
-    bool is_gone = result.code == ST_NOT_FOUND;
-    if (succeeded(result))
-        result = visit_lane(&visit, kind, &err);
-    if (failed(result) && !is_gone && result.code != ST_CANCELLED)
+    status result = visit_if_leased(service, table, kind, &end, &err);
+    if (failed(result) && result.code != ST_CANCELLED)
         LOG_WARNING(&service->uses.rt->log, "cannot maintain table %s: %s", table->id, err.text);
-    give_back(service, table, kind, visit.has_more, is_gone);
+    give_back(service, table, kind, end);
 }
 
 static status keep_house(maintenance_service *service, error *err) {
@@ -189,16 +231,34 @@ static watched_table *take_all_lanes(maintenance_service *service, const char *i
     return watch(service, id);
 }
 
+static status await_leases(maintenance_service *service, const char *table_id, error *err) {
+    SCOPED(arena_release) arena mem = {0};
+    for (lane_kind kind = 0; kind < LANE_COUNT; kind++) {
+        const char *lease = lease_of(table_id, kind, &mem);
+        bool is_leased;
+        TRY(lease_seize(service->uses.peers, lease, &is_leased, err));
+        while (!is_leased) {
+            if (service->is_stopping)
+                return fail(err, ST_CANCELLED, "the server is stopping");
+            sleep_ms(LEASE_POLL_MS);
+            TRY(lease_seize(service->uses.peers, lease, &is_leased, err));
+        }
+    }
+    return OK;
+}
+
 static void run_request(void *argument) {
     SCOPED(memory_release) queued_request *queued = argument;
     maintenance_service *service = queued->service;
     const maintenance_request *request = &queued->request;
     watched_table *table = take_all_lanes(service, request->table->id);
-    table_visit visit = {service, request->table, &table->pin, request, .expires_records = true};
+    table_visit visit = {service, request->table, request, .expires_records = true};
     error err;
-    status result = visit_for_request(&visit, &err);
+    status result = await_leases(service, table->id, &err);
+    if (succeeded(result))
+        result = visit_for_request(&visit, &err);
     for (lane_kind kind = 0; kind < LANE_COUNT; kind++)
-        give_back(service, table, kind, false, false);
+        give_back(service, table, kind, RUN_DONE);
     request->done(request->context, result, &err);
 }
 
@@ -210,14 +270,15 @@ void maintenance_submit(maintenance_service *service, const maintenance_request 
 
 status maintenance_open(const maintenance_dependencies *uses, maintenance_service **out,
                         error *err) {
-    static const char *const names[LANE_COUNT] = {"table-rewrite", "table-cleanup"};
     TRY(store_migrate(uses->meta, err));
     maintenance_service *service = NEW(maintenance_service);
     service->uses = *uses;
+    service->of_peers = (peer_listener){PEERS_CHANGED, hear_of_peers, service};
+    peers_listen(uses->peers, &service->of_peers);
     service->requests = pool_open("table-request", REQUEST_THREADS);
     for (lane_kind kind = 0; kind < LANE_COUNT; kind++) {
         service->lanes[kind] = (lane){service, kind};
-        service->lanes[kind].ticker = ticker_open(names[kind], tick, &service->lanes[kind]);
+        service->lanes[kind].ticker = ticker_open(lane_names[kind], tick, &service->lanes[kind]);
     }
     *out = service;
     return OK;
@@ -229,6 +290,7 @@ void maintenance_stop(maintenance_service *service) {
 
 static void finish(maintenance_service *service) {
     maintenance_stop(service);
+    peers_stop_listening(service->uses.peers, &service->of_peers);
     pool_close(&service->requests);
     for (lane_kind kind = 0; kind < LANE_COUNT; kind++)
         ticker_close(&service->lanes[kind].ticker);

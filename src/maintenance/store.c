@@ -14,6 +14,9 @@ static const char *const migrations[] = {
     "CREATE TABLE maintenance_released ("
     "  table_id TEXT NOT NULL, object_key TEXT NOT NULL, released_ms BIGINT NOT NULL,"
     "  PRIMARY KEY (table_id, object_key));",
+    "CREATE TABLE maintenance_pins ("
+    "  table_id TEXT PRIMARY KEY, node TEXT NOT NULL, token TEXT NOT NULL,"
+    "  snapshot_id BIGINT NOT NULL, started_ms BIGINT NOT NULL);",
     NULL,
 };
 
@@ -153,6 +156,7 @@ static status forget(maintenance_service *service, const char *id, arena *mem, e
     TRY(meta_begin_write(service->uses.meta, &txn, err));
     TRY(meta_run(txn, SQL("DELETE FROM maintenance_settings WHERE owner_id = $1", id), err));
     TRY(meta_run(txn, SQL("DELETE FROM maintenance_runs WHERE table_id = $1", id), err));
+    TRY(meta_run(txn, SQL("DELETE FROM maintenance_pins WHERE table_id = $1", id), err));
     TRY(meta_run(txn, SQL("DELETE FROM maintenance_released WHERE table_id = $1", id), err));
     return meta_commit(txn, err);
 }

@@ -57,7 +57,7 @@ caller_rights admin_caller(api_call *call) {
 }
 
 void admin_describe_channel(api_call *call, const channel *c, json_t *into) {
-    channel_progress progress = delivery_progress(call->services->delivery, c->id, call->mem);
+    channel_progress progress = c->progress;
     doc_set_text(into, "name", c->settings.name);
     doc_set_text(into, "id", c->id);
     doc_set_text(into, "arn", c->arn);
@@ -72,7 +72,7 @@ void admin_describe_channel(api_call *call, const channel *c, json_t *into) {
         api_set_time(call, into, "lastCommit", progress.last_commit_ms);
     doc_set_int(into, "deliveredRows", (int64_t)progress.delivered_rows);
     doc_set_int(into, "deadLetters", (int64_t)progress.dead_letters);
-    doc_set(into, "unknownKeys", json_incref(progress.unknown_keys));
+    doc_set(into, "unknownKeys", json_incref(progress.unknown_keys) ?: json_object());
 }
 
 // A call that names a channel is authorised on it, in each region that has one of the name.

@@ -26,13 +26,11 @@ static void run_here(job j, status (*run)(job *j, error *err), json_t *outcome) 
 static status maintain_elsewhere(invocation *in, json_t **report, error *err) {
     if (flag_is_set(in, "status"))
         return fail(err, ST_INVALID, "--status is for the tables of a Calve server");
-    job_pin pin = {0};
     job j = {
         .rt = in->rt,
         .settings = settings_from((const json_t *[JOB_COUNT]){0}),
         .is_thorough = true,
         .is_dry_run = flag_is_set(in, "dry-run"),
-        .pin = &pin,
     };
     TRY(table_connect(in, in->operands.items[0], &j.catalog, &j.name, err));
     *report = doc_keep(&in->mem, json_object());

@@ -8,6 +8,7 @@ static status open_delivery(server *s, error *err) {
         .rt = all->rt,
         .profile = all->profile,
         .meta = all->meta,
+        .peers = all->peers,
         .objects = all->objects,
         .access = all->access,
         .telemetry = all->telemetry,

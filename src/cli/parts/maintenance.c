@@ -8,6 +8,7 @@ static status open_maintenance(server *s, error *err) {
         .rt = all->rt,
         .profile = all->profile,
         .meta = all->meta,
+        .peers = all->peers,
         .objects = all->objects,
         .telemetry = all->telemetry,
         .streams = all->streams,
