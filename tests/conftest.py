@@ -19,7 +19,8 @@ os.environ.update(
 )
 pytest.register_assert_rewrite("support")
 
-from support.server import Server  # noqa: E402
+from support import cluster, one_machine  # noqa: E402
+from support.server import IS_CLUSTER, Server  # noqa: E402
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck
@@ -27,9 +28,28 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_configure(config):
+    if IS_CLUSTER or any("tests/cluster" in argument for argument in config.args):
+        cluster.shared()  # Before any workers start, so that they share it.
+
+
+def pytest_collection_modifyitems(config, items):
+    if IS_CLUSTER:
+        left_out = [item for item in items if one_machine.is_listed(item)]
+        config.hook.pytest_deselected(items=left_out)
+        items[:] = [item for item in items if item not in left_out]
+
+
 def pytest_make_parametrize_id(val, argname):
     """Workers must agree on the tests' names, and bytes such as gzip's differ by the second."""
     return argname if isinstance(val, bytes) else None
+
+
+@pytest.fixture(scope="module", autouse=True)
+def drop_databases():
+    yield
+    if cluster.shared.cache_info().currsize:
+        cluster.shared().drop_databases()
 
 
 @pytest.fixture(scope="module")

@@ -5,6 +5,11 @@
 #define KEY_VARIABLE "CALVE_STORE_ACCESS_KEY_ID"
 #define SECRET_VARIABLE "CALVE_STORE_SECRET_ACCESS_KEY"
 
+const flag meta_flags[] = {
+    {"meta", "postgres://HOST/DATABASE", "Keep the metadata there, shared with other nodes"},
+    {0},
+};
+
 const flag store_flags[] = {
     {"store", "s3://BUCKET/PREFIX", "Keep all objects in this S3-compatible store"},
     {"store-endpoint", "URL", "The store's address, if it is not AWS"},

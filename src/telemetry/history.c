@@ -10,18 +10,23 @@
     " minimum = CASE WHEN excluded.minimum < p.minimum THEN excluded.minimum ELSE p.minimum END,"  \
     " maximum = CASE WHEN excluded.maximum > p.maximum THEN excluded.maximum ELSE p.maximum END"
 #define POINT_SUMS "SUM(samples), SUM(total), MIN(minimum), MAX(maximum)"
+// Dimensions can be longer than an entry of PostgreSQL's indexes.
+#define INDEXED(dimensions) "substr(" dimensions ", 1, 400)"
+#define SAME_DIMENSIONS(a, b) INDEXED(a) " = " INDEXED(b) " AND " a " = " b
 
 enum { METRICS_PER_BATCH = 100 };
 
 static const char *const migrations[] = {
     "CREATE TABLE metrics ("
     "  id BIGINT PRIMARY KEY, region TEXT NOT NULL, namespace TEXT NOT NULL, name TEXT NOT NULL,"
-    "  dimensions TEXT NOT NULL, unit TEXT NOT NULL,"
-    "  UNIQUE (region, namespace, name, dimensions, unit));"
-    "CREATE TABLE metric_points ("
-    "  metric_id BIGINT NOT NULL, start_ms BIGINT NOT NULL, samples DOUBLE PRECISION NOT NULL,"
-    "  total DOUBLE PRECISION NOT NULL, minimum DOUBLE PRECISION NOT NULL,"
-    "  maximum DOUBLE PRECISION NOT NULL, PRIMARY KEY (metric_id, start_ms));",
+    "  dimensions TEXT NOT NULL, unit TEXT NOT NULL);"
+    "CREATE INDEX metrics_by_key ON metrics (region, namespace, name, " INDEXED(
+        "dimensions") ");"
+                      "CREATE TABLE metric_points ("
+                      "  metric_id BIGINT NOT NULL, start_ms BIGINT NOT NULL, samples DOUBLE "
+                      "PRECISION NOT NULL,"
+                      "  total DOUBLE PRECISION NOT NULL, minimum DOUBLE PRECISION NOT NULL,"
+                      "  maximum DOUBLE PRECISION NOT NULL, PRIMARY KEY (metric_id, start_ms));",
     NULL,
 };
 
@@ -55,11 +60,12 @@ const char *dimensions_text(const metric_key *key, arena *mem) {
 static status find_or_add_metric(meta_txn *txn, const metric_key *key, int64_t *id, error *err) {
     SCOPED(arena_release) arena mem = {0};
     const char *dimensions = dimensions_text(key, &mem);
-    TRY(meta_query_int(txn,
-                       SQL("SELECT id FROM metrics WHERE region = $1 AND namespace = $2"
-                           " AND name = $3 AND dimensions = $4 AND unit = $5",
-                           key->region, key->space, key->name, dimensions, key->unit),
-                       id, err));
+    TRY(meta_query_int(
+        txn,
+        SQL("SELECT id FROM metrics WHERE region = $1 AND namespace = $2"
+            " AND name = $3 AND " SAME_DIMENSIONS("dimensions", "$4") " AND unit = $5",
+            key->region, key->space, key->name, dimensions, key->unit),
+        id, err));
     if (*id)
         return OK;
     TRY(meta_next_id(txn, "metrics", id, err));
@@ -181,9 +187,11 @@ static status read_metrics(telemetry *t, const metric_filter *filter, int64_t af
             " AND region = $2 AND namespace = COALESCE($3, namespace)"
             " AND name = COALESCE($4, name) AND id = (SELECT MIN(id) FROM metrics same"
             "  WHERE same.region = m.region AND same.namespace = m.namespace"
-            "  AND same.name = m.name AND same.dimensions = m.dimensions AND EXISTS ("
-            "   SELECT 1 FROM metric_points WHERE metric_id = same.id AND start_ms >= $5))"
-            " ORDER BY id LIMIT $6",
+            "  AND same.name = m.name AND " SAME_DIMENSIONS(
+                "same.dimensions", "m.dimensions") " AND EXISTS ("
+                                                   "   SELECT 1 FROM metric_points WHERE metric_id "
+                                                   "= same.id AND start_ms >= $5))"
+                                                   " ORDER BY id LIMIT $6",
             after, key->region, key->space, key->name, filter->active_since_ms, METRICS_PER_BATCH),
         mem, out, err);
 }
@@ -233,12 +241,12 @@ static status read_points(telemetry *t, int64_t id, metric_window window, arena 
 status history_read(telemetry *t, const metric_key *key, metric_window window, arena *mem,
                     metric_series_vec *out, error *err) {
     meta_rows rows;
-    TRY(meta_read(
-        t->meta,
-        SQL("SELECT id, unit FROM metrics WHERE region = $1 AND namespace = $2"
-            " AND name = $3 AND dimensions = $4 AND unit = COALESCE($5, unit) ORDER BY id",
-            key->region, key->space, key->name, dimensions_text(key, mem), key->unit),
-        mem, &rows, err));
+    TRY(meta_read(t->meta,
+                  SQL("SELECT id, unit FROM metrics WHERE region = $1 AND namespace = $2"
+                      " AND name = $3 AND " SAME_DIMENSIONS(
+                          "dimensions", "$4") " AND unit = COALESCE($5, unit) ORDER BY id",
+                      key->region, key->space, key->name, dimensions_text(key, mem), key->unit),
+                  mem, &rows, err));
     VEC_EACH (row, &rows) {
         metric_series series = {.unit = row_text(row, 1)};
         TRY(read_points(t, row_int(row, 0), window, mem, &series.points, err));

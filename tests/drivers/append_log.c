@@ -1,4 +1,5 @@
 /* append_log DATABASE GROUP STREAM MESSAGE...: logs as a channel does, for a stopped server. */
+#include "store/meta/postgres.h"
 #include "store/meta/sqlite.h"
 #include "telemetry/telemetry.h"
 
@@ -10,7 +11,8 @@ static status append(int count, char **arguments, error *err) {
     runtime rt;
     runtime_init(&rt, DEFAULT_MEMORY_BYTES);
     SCOPED(meta_close) meta_store *meta = NULL;
-    TRY(meta_open_sqlite(arguments[1], &meta, err));
+    bool is_url = text_starts_with(arguments[1], "postgres://");
+    TRY((is_url ? meta_open_postgres : meta_open_sqlite)(arguments[1], &meta, err));
     SCOPED(peers_close) peers *nodes = NULL;
     TRY(peers_open(&rt, meta, "driver", &nodes, err));
     SCOPED(telemetry_close) telemetry *t = NULL;

@@ -1,8 +1,6 @@
 """Every API refuses bad requests with its own error codes, says why, and changes nothing."""
 
 import json
-import sqlite3
-from contextlib import closing
 
 import pytest
 from botocore.exceptions import ClientError
@@ -13,7 +11,7 @@ from support.iceberg import Warehouse
 from support.server import KEY_ID, SECRET, unique
 
 # What the server writes by itself, whatever it is asked.
-OWN_TABLES = ("metric", "log_", "audit", "maintenance")
+OWN_TABLES = ("metric", "log_", "audit", "maintenance", "nodes", "leases", "commit_witnesses")
 
 
 @pytest.fixture(scope="module")
@@ -26,21 +24,12 @@ def pipeline(server):
 
 
 def stored_state(server):
-    """The metadata's rows, and the size of each file of the logs and the objects."""
-    (path,) = server.data.glob("*.db")
-    with closing(sqlite3.connect(f"file:{path}?mode=ro", uri=True)) as db:
-        names = [
-            name for (name,) in db.execute("SELECT name FROM sqlite_master WHERE type='table'")
-        ]
-        rows = {
-            name: db.execute(f"SELECT * FROM {name}").fetchall()
-            for name in names
-            if not name.startswith(OWN_TABLES)
-        }
-    rows["counters"] = [row for row in rows["counters"] if not row[0].startswith(OWN_TABLES)]
-    files = {path: path.stat().st_size for path in server.data.glob("*/**/*") if path.is_file()}
-    assert rows["streams"] and files
-    return rows, files
+    """The metadata's rows, the objects, and the size of the logs."""
+    names = [name for name in server.metadata_tables() if not name.startswith(OWN_TABLES)]
+    rows = {name: set(map(tuple, server.sql(f"SELECT * FROM {name}"))) for name in names}
+    rows["counters"] = {row for row in rows["counters"] if not row[0].startswith(OWN_TABLES)}
+    assert rows["streams"] and server.stored_objects()
+    return rows, server.stored_objects(), server.log_bytes()
 
 
 @pytest.fixture(autouse=True)

@@ -40,16 +40,13 @@ def test_a_rate_is_never_exceeded_and_its_own_stream_is_deleted(server):
 
 
 def test_an_interrupted_run_reports_and_tidies_up(server):
-    def stored_bytes():
-        return sum(path.stat().st_size for path in server.data.rglob("*.log"))
-
-    before = stored_bytes()
+    before = server.log_bytes()
     command = [CALVE, "bench", "--seconds", "3600", "--rate", "2000"]
     with subprocess.Popen(
         command, env=os.environ | server.env(), stdout=subprocess.PIPE
     ) as running:
         try:
-            eventually(lambda: stored_bytes() > before + 200_000)
+            eventually(lambda: server.log_bytes() > before + 200_000)
         finally:
             running.send_signal(signal.SIGINT)
         assert b"records/s" in running.stdout.read()

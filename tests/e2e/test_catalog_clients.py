@@ -62,7 +62,7 @@ def test_the_example_sink(start_server):
         "{'sensor': 'c', 'temperature': 19.5, 'line': 'north'}",
         "tables: []",
     ]
-    assert not [path for path in server.data.rglob("*") if path.suffix in (".parquet", ".avro")]
+    assert not [name for name in server.stored_objects() if name.endswith((".parquet", ".avro"))]
 
 
 def test_pyiceberg_raises_its_own_errors(catalog, name):

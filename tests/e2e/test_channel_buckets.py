@@ -10,7 +10,6 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from support.channels import Pipeline, encode, event, kpl_aggregate
-from support.s3 import object_files
 from support.server import eventually
 
 UUID = "[0-9a-f-]{36}"
@@ -109,11 +108,11 @@ def test_a_bucket_that_is_down_delays_delivery_and_loses_nothing(start_server):
     server.restart()
     eventually(lambda: pipeline.progress()["paused"])
     assert pipeline.progress()["lagMs"] >= 3 * 86400 * 1000
-    assert len(object_files(server, "calve_outbox")) == 1
+    assert len(server.stored_objects("calve_outbox")) == 1
     pipeline.s3.create_bucket(Bucket=pipeline.name)
     eventually(lambda: len(pipeline.lines()) == 2)
     pipeline.flush()
-    assert object_files(server, "calve_outbox") == []
+    assert server.stored_objects("calve_outbox") == []
     assert sorted(line["id"] for line in pipeline.lines()) == [1, 2]
     assert "ChannelStatusReason" not in pipeline.describe()
 

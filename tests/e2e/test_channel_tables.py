@@ -3,10 +3,8 @@
 import gzip
 import json
 import re
-import sqlite3
 import uuid
 import zlib
-from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import pyarrow as pa
@@ -371,8 +369,7 @@ def unguarded(start_server):
         pipeline.put([event(number)])
         pipeline.flush()
     server.stop()
-    with closing(sqlite3.connect(server.data / "metadata.db")) as database, database:
-        database.execute("UPDATE catalog_entries SET manager = NULL, managed_by = NULL")
+    server.sql("UPDATE catalog_entries SET manager = NULL, managed_by = NULL")
     server.start()
     return pipeline
 

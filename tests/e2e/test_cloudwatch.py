@@ -1,6 +1,7 @@
 """CloudWatch's metrics, in each protocol that SDKs speak, and Prometheus's text."""
 
 import base64
+import os
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -164,6 +165,21 @@ def test_history_survives_a_kill_then_folds_into_hours_and_expires(start_server)
         server.advance_clock(days * 86400)
         server.restart()
         eventually(lambda: history() == expected)  # noqa: B023
+
+
+def test_metrics_that_differ_only_in_the_last_of_the_longest_dimensions(server):
+    cloudwatch, now = server.client("cloudwatch"), datetime.now(UTC)
+    shared = [{"Name": f"d{n:02}", "Value": os.urandom(512).hex()} for n in range(29)]
+    space, span = unique(), timedelta(minutes=10)
+    for value in (1, 2):
+        last = {"Name": "last", "Value": str(value)}
+        metric = {"MetricName": "m", "Dimensions": [*shared, last]}
+        cloudwatch.put_metric_data(Namespace=space, MetricData=[metric | {"Value": value}])
+        window = {"StartTime": now - span, "EndTime": now + span, "Period": 1200}
+        got = cloudwatch.get_metric_statistics(
+            Namespace=space, Statistics=["Sum"], **metric, **window
+        )
+        assert [point["Sum"] for point in got["Datapoints"]] == [value]
 
 
 def scrape(server, secret=SECRET):

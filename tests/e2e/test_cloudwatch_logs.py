@@ -17,7 +17,7 @@ def server_with_logs(folder):
     server = Server(folder).start()
     server.stop()
     for stream, lines in ("first", LINES), ("second", ['café "quoted"']):
-        command = [driver("append_log"), server.data / "metadata.db", GROUP, stream, *lines]
+        command = [driver("append_log"), server.metadata, GROUP, stream, *lines]
         subprocess.run(command, check=True)
     return server
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.access import Role, User, allow
+from support.access import Role, User, allow, audit_lines
 from support.channels import Pipeline, event
 from support.iceberg import Warehouse
 from support.server import KEY_ID, SECRET, unique
@@ -40,7 +40,7 @@ def test_a_secret_is_kept_and_never_shown(start_server, far):
         shown += server.request("GET", f"/_calve/v1/destinations{path}").body.decode()
     too_long = {"settings": {"secret-access-key": SECRET * 1000}}
     shown += server.request("PATCH", f"/_calve/v1/destinations/{name}", too_long).body.decode()
-    assert SECRET not in shown + server.log + (server.data / "audit.jsonl").read_text()
+    assert SECRET not in shown + server.log + str(audit_lines(server))
 
     assert "region" not in server.calve("destination", "edit", name, "--region", "").stdout
     server.calve("destination", "remove", name)

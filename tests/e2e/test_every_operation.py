@@ -8,7 +8,9 @@ in `Samples`.
 import datetime as dt
 import json
 import re
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from unittest import mock
 from urllib.parse import quote, urlencode
 from xml.sax.saxutils import escape
@@ -195,10 +197,13 @@ class Walk:
     def send(self, request):
         """The reply, and the line that the audit log has for it."""
         parts = (request.method, request.path, request.body, request.headers)
-        with (self.server.data / "audit.jsonl").open() as audit:
-            audit.seek(0, 2)
+        with ExitStack() as stack:
+            paths = [node.data / "audit.jsonl" for node in self.server.nodes]
+            audits = [stack.enter_context(path.open()) for path in paths]
+            for audit in audits:
+                audit.seek(0, 2)
             reply = self.server.request(*parts, service=None)
-            lines = [line for line in map(json.loads, audit) if "request_id" in line]
+            lines = [line for line in map(json.loads, chain(*audits)) if "request_id" in line]
         return reply, lines[0] if lines else {}
 
     def assert_unauthenticated(self, api, spoil, error):

@@ -11,7 +11,6 @@ import botocore
 
 from support.paths import BUILD, CALVE, ROOT
 from support.readers import duckdb_with_iceberg
-from support.s3 import object_files
 from support.server import eventually, run_calve
 
 
@@ -71,7 +70,7 @@ def test_two_destinations(start_server, tmp_path, monkeypatch):
     assert (facts["Table actions"], facts["Bucket actions"]) == ("view 2000", "view 2001 NULL 1")
     assert facts["Bucket actions scanned"] == facts["Bytes in the bucket"]
     assert 0 < int(facts["Table actions scanned"]) < int(facts["Bucket actions scanned"]) / 4
-    eventually(lambda: object_files(server) == [])
+    eventually(lambda: server.stored_objects() == [])
 
 
 def test_table_upkeep(start_server):
@@ -87,4 +86,4 @@ def test_table_upkeep(start_server):
     assert re.match(r"Failed: .*history\.expire\.max-snapshot-age-ms", facts["With it"])
     assert facts["Without it"] == "Successful"
     assert "Too early" in facts
-    eventually(lambda: object_files(server) == [])
+    eventually(lambda: server.stored_objects() == [])

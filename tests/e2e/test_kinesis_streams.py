@@ -1,7 +1,5 @@
 """Streams, their settings, tags and quotas."""
 
-import os
-
 import pytest
 
 from support.channels import Pipeline, event
@@ -28,17 +26,6 @@ def kinesis(server):
 
 def summary(kinesis, name):
     return kinesis.describe_stream_summary(StreamName=name)["StreamDescriptionSummary"]
-
-
-def log_bytes(server):
-    total = 0
-    for folder, _, names in os.walk(server.data / "log"):
-        for name in names:
-            try:
-                total += os.stat(f"{folder}/{name}").st_size
-            except FileNotFoundError:
-                continue
-    return total
 
 
 def test_a_stream_is_on_demand_by_default(kinesis):
@@ -132,11 +119,11 @@ def test_listing_pages_and_limits(server):
 
 def test_deleting_frees_the_disk_and_the_name(server, kinesis):
     name = make_stream(kinesis, Tags={"a": "b"})
-    before = log_bytes(server)
+    before = server.log_bytes()
     kinesis.put_record(StreamName=name, PartitionKey="k", Data=bytes(100_000))
-    assert log_bytes(server) > before + 100_000
+    assert server.log_bytes() > before + 100_000
     kinesis.delete_stream(StreamName=name)
-    assert log_bytes(server) == before
+    assert server.log_bytes() == before
     with refused("ResourceNotFoundException"):
         kinesis.put_record(StreamName=name, PartitionKey="k", Data=b"x")
     kinesis.create_stream(StreamName=name)
@@ -226,7 +213,7 @@ def test_retention_hides_old_records_and_frees_their_disk(start_server):
     server.advance_clock(2 * 3600)
     assert data_of(read_stream(kinesis, short)) == [b"newer"]
     assert len(list_shards(kinesis, short)) == 5
-    eventually(lambda: log_bytes(server) < 1000)
+    eventually(lambda: server.log_bytes() < 1000)
     assert data_of(read_stream(kinesis, long)) == [b"kept"]
     assert data_of(read_stream(kinesis, short)) == [b"newer"]
 
@@ -248,14 +235,14 @@ def test_retention_waits_for_a_channel_even_after_a_restart(start_server):
 
     server.restart()
     server.advance_clock(3 * 86400)
-    eventually(lambda: log_bytes(server) < 500_000)
-    assert log_bytes(server) > 100_000
+    eventually(lambda: server.log_bytes() < 500_000)
+    assert server.log_bytes() > 100_000
     assert read_stream(server.client("kinesis"), pipeline.name) == []
     server.client("s3").create_bucket(Bucket=pipeline.name)
     eventually(lambda: pipeline.try_flush().status == 200)
     assert sorted(line["id"] for line in pipeline.lines()) == [1, 2]
     server.advance_clock(120)
-    eventually(lambda: log_bytes(server) < 1000)
+    eventually(lambda: server.log_bytes() < 1000)
 
 
 def test_quotas(start_server):

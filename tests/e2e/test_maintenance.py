@@ -38,7 +38,7 @@ def fed_table(server, commits, **options):
 
 
 def noncurrent_files(server):
-    return [path for path in server.data.rglob("calve_noncurrent_*/**/*") if path.is_file()]
+    return [name for name in server.stored_objects() if "calve_noncurrent_" in name]
 
 
 def test_a_table_and_its_upkeep(start_server):

@@ -396,14 +396,18 @@ def test_a_create_may_be_committed_without_staging(lake):
     assert ok(lake.rest("POST", path, request))["metadata"]["location"].endswith("--table-s3")
 
 
+def is_stored(server, file_name):
+    return any(name.endswith(f"/{file_name}") for name in server.stored_objects())
+
+
 def test_an_abandoned_staged_table_is_purged(start_server):
     server = start_server()
     staged = Table(Warehouse(server), **{"stage-create": True})
     server.client("s3").put_object(**split(f"{staged.location}/left-behind"), Body=b"x")
-    assert list(server.data.rglob("left-behind"))
+    assert is_stored(server, "left-behind")
     server.advance_clock(8 * 86400)
     server.restart()
-    eventually(lambda: not list(server.data.rglob("left-behind")))
+    eventually(lambda: not is_stored(server, "left-behind"))
 
 
 def test_metadata_survives_a_kill_and_its_times_never_run_backwards(start_server):
@@ -460,9 +464,9 @@ def test_files_kept_by_a_drop_go_with_the_bucket(server):
     ok(lake.rest("DELETE", f"{table.path}?purgeRequested=False"))
     (file_name,) = (key.removeprefix("metadata/") for key in table.files())
     ok(lake.rest("DELETE", f"/namespaces/{table.namespace}"))
-    assert list(server.data.rglob(file_name))
+    assert is_stored(server, file_name)
     lake.s3tables.delete_table_bucket(tableBucketARN=lake.arn)
-    assert not list(server.data.rglob(file_name))
+    assert not is_stored(server, file_name)
 
 
 def test_registering_from_a_general_purpose_bucket(lake, s3):

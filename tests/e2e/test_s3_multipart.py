@@ -6,7 +6,7 @@ import os
 import pytest
 
 from support.errors import refused
-from support.s3 import DIGESTS, MIB, checksum, keys_of, new_bucket, object_files, read
+from support.s3 import DIGESTS, MIB, checksum, keys_of, new_bucket, read
 from support.server import eventually
 
 PARTS = [os.urandom(5 * MIB), os.urandom(5 * MIB + 1), b"tail"]
@@ -56,7 +56,7 @@ def test_parts_in_any_order_across_a_restart_make_one_object(server, s3):
     assert (got["ETag"], got["ContentType"], got["Metadata"]) == (etag, "text/x-big", {"a": "1"})
     assert got["Body"].read() == b"".join(PARTS)
     assert "Uploads" not in s3.list_multipart_uploads(Bucket=upload.bucket)
-    assert object_files(server, f"_uploads/{upload.where['UploadId']}") == []
+    assert server.stored_objects(f"_uploads/{upload.where['UploadId']}") == []
 
 
 def test_a_refused_completion_leaves_the_upload_open(s3):
@@ -134,13 +134,13 @@ def test_parts_go_with_their_upload_their_bucket_or_their_age(start_server):
     for upload in uploads:
         upload.part(1, b"x")
     s3.abort_multipart_upload(**aborted.where)
-    assert len(object_files(server)) == 2
+    assert len(server.stored_objects()) == 2
     with refused("NoSuchUpload", status=404):
         aborted.part(2, b"x")
     s3.delete_bucket(Bucket=orphaned.bucket)
-    eventually(lambda: len(object_files(server)) == 1)
+    eventually(lambda: len(server.stored_objects()) == 1)
     server.advance_clock(8 * 86400)
     server.restart()
-    eventually(lambda: not object_files(server))
+    eventually(lambda: not server.stored_objects())
     with refused("NoSuchUpload"):
         server.client("s3").list_parts(**forgotten.where)

@@ -47,7 +47,7 @@ def test_a_bucket_lives_in_its_region_and_goes_only_when_empty(server):
         s3.delete_bucket(Bucket=name)
     s3.delete_object(Bucket=name, Key="a/b/c")
     s3.delete_bucket(Bucket=name)
-    assert not (server.data / "objects" / name).exists()
+    assert server.stored_objects(name) == []
     with refused("NoSuchBucket", name, 404):
         s3.put_object(Bucket=name, Key="a", Body=b"x")
     s3.create_bucket(Bucket=name)
@@ -119,7 +119,7 @@ def test_an_object_comes_back_with_its_headers(server, s3, bucket, size):
     expected = headers | {"ETag": put["ETag"], "ContentLength": size, "TagCount": 2}
     for reply in got, s3.head_object(Bucket=bucket, Key="data/x=1/a.bin"):
         assert {name: reply[name] for name in expected} == expected
-    assert (server.data / "objects" / bucket / "data/x=1/a.bin").read_bytes() == body
+    assert server.stored_objects(bucket) == [f"{bucket}/data/x=1/a.bin"]
 
 
 HOSTILE_KEYS = [
@@ -127,7 +127,7 @@ HOSTILE_KEYS = [
     "a/b", "a/b/c", "A", "a//b", "./a", ".generated/x", "../.staging/x", "..\\escape",
     "../metadata.db", "../../metadata.db", "with space+plus&amp=?#", "line\nbreak\r\t\x01", "é😀/ü",
     "x" * 1024, "d/" * 500 + "e", "y" * 300 + "/z", "<b>'\"", "\U0010ffff/\U0010ffff",
-    "%2e%2e/escape",
+    "%2e%2e/escape", "x=1/a.bin",
 ]  # fmt: skip
 
 
@@ -136,6 +136,13 @@ def test_no_key_leaves_its_bucket_or_meets_another(server, s3, bucket):
         s3.put_object(Bucket=bucket, Key=key, Body=key.encode())
     assert [read(s3, bucket, key).decode() for key in HOSTILE_KEYS] == HOSTILE_KEYS
     assert keys_of(s3, bucket, MaxKeys=5) == sorted(HOSTILE_KEYS, key=str.encode)
+    assert len(server.stored_objects(bucket)) == len(HOSTILE_KEYS)
+
+
+def test_each_object_is_a_file_in_its_buckets_folder(server, s3, bucket):
+    for key in HOSTILE_KEYS:
+        s3.put_object(Bucket=bucket, Key=key, Body=key.encode())
+    assert (server.data / "objects" / bucket / "x=1/a.bin").read_text() == "x=1/a.bin"
     stored = sorted(path.read_bytes() for path in object_files(server, bucket))
     assert stored == sorted(key.encode() for key in HOSTILE_KEYS)
     for key in HOSTILE_KEYS:
@@ -260,7 +267,7 @@ def test_a_body_that_is_not_as_declared_is_not_stored(server, s3, bucket):
     signed = server.sign("PUT", f"/{bucket}/k", b"a", {}, "s3")
     reply = server.request("PUT", f"/{bucket}/k", b"b", signed, service=None)
     assert code_of(reply) == (400, "XAmzContentSHA256Mismatch")
-    assert keys_of(s3, bucket) == object_files(server, ".staging") == []
+    assert keys_of(s3, bucket) == server.stored_objects(".staging") == []
 
 
 def chunked_put(server, path, chunks, mode, trailer):

@@ -7,7 +7,7 @@ import pytest
 
 from support.channels import Pipeline
 from support.errors import refused
-from support.s3 import keys_of, new_bucket, object_files, read
+from support.s3 import keys_of, new_bucket, read
 from support.server import eventually, unique
 
 
@@ -115,7 +115,7 @@ def test_a_warehouse_is_no_bucket_and_goes_with_its_table(server):
     server.client("s3tables").delete_table(**table.where)
     with refused("NoSuchBucket"):
         s3.put_object(Bucket=table.warehouse, Key="k", Body=b"x")
-    eventually(lambda: not object_files(server, table.warehouse))
+    eventually(lambda: not server.stored_objects(table.warehouse))
 
 
 @pytest.mark.parametrize(

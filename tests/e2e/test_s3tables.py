@@ -2,9 +2,7 @@
 
 import json
 import re
-import sqlite3
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 
 import pytest
 from botocore.exceptions import ClientError
@@ -43,7 +41,7 @@ def stored_metadata(lake, key):
 
 
 def files_of(server, warehouse):
-    return [path for path in server.data.rglob("*") if warehouse in str(path) and path.is_file()]
+    return [name for name in server.stored_objects() if warehouse in name]
 
 
 def test_a_bucket_belongs_to_its_region(server):
@@ -266,8 +264,7 @@ def test_a_purge_that_was_cut_short_ends_after_a_restart(start_server):
     warehouse = lake.s3tables.get_table(**key)["warehouseLocation"].removeprefix("s3://")
     server.kill()
     # The state in which a crash leaves a table between its drop and the removal of its files.
-    with closing(sqlite3.connect(next(server.data.glob("**/*.db")))) as database, database:
-        database.execute("UPDATE catalog_entries SET state = 3")
+    server.sql("UPDATE catalog_entries SET state = 3")
     assert files_of(server, warehouse)
     server.start()
     eventually(lambda: not files_of(server, warehouse))

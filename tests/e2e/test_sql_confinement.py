@@ -39,7 +39,8 @@ def second_server():
 
 
 def engines(server):
-    tasks = Path(f"/proc/{server.process.pid}/task").glob("*/children")
+    processes = [Path(f"/proc/{node.process.pid}") for node in server.nodes]
+    tasks = [task for process in processes for task in process.glob("task/*/children")]
     return [int(pid) for task in tasks for pid in task.read_text().split()]
 
 

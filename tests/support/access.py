@@ -81,5 +81,6 @@ def delivery_role(server):
 
 def audit_lines(server, **wanted):
     """The audit log's lines that have these members."""
-    lines = map(json.loads, (server.data / "audit.jsonl").read_text().splitlines())
+    text = "".join((node.data / "audit.jsonl").read_text() for node in server.nodes)
+    lines = sorted(map(json.loads, text.splitlines()), key=lambda line: line["time"])
     return [line for line in lines if wanted.items() <= line.items()]

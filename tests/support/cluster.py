@@ -18,7 +18,7 @@ import subprocess
 import tempfile
 import time
 import uuid
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import boto3
@@ -176,10 +176,16 @@ class Postgres(Service):
     def sql(self, statement, database="postgres"):
         """The rows of a statement, as lists of text."""
         command = [self.program("psql"), "--no-psqlrc", "--quiet", "--tuples-only", "--no-align"]
-        command += ["--field-separator=\t", "--command", statement, self.url(database)]
+        command += [
+            "--field-separator=\x1f",
+            "--record-separator-zero",
+            "--command",
+            statement,
+            self.url(database),
+        ]
         done = subprocess.run(command, capture_output=True, text=True, check=False)
         assert done.returncode == 0, done.stderr
-        return [line.split("\t") for line in done.stdout.splitlines()]
+        return [line.split("\x1f") for line in done.stdout.split("\0")[:-1]]
 
 
 class SeaweedFS(Service):
@@ -291,7 +297,7 @@ class Database:
         return self.postgres.sql(statement, self.name)
 
     def drop(self):
-        self.postgres.sql(f"DROP DATABASE {self.name} WITH (FORCE)")
+        self.postgres.sql(f"DROP DATABASE IF EXISTS {self.name} WITH (FORCE)")
 
 
 class Backing:
@@ -310,9 +316,15 @@ class Backing:
 class Services:
     postgres: Postgres
     store: SeaweedFS
+    backings: list[Backing] = field(default_factory=list)
 
     def new_backing(self):
-        return Backing(self.postgres, self.store)
+        self.backings.append(Backing(self.postgres, self.store))
+        return self.backings[-1]
+
+    def drop_databases(self):
+        while self.backings:
+            self.backings.pop().database.drop()
 
 
 def join_or_start(kind, variable, **options):

@@ -14,7 +14,7 @@ def rest_catalog(server, warehouse, region=REGION, keys=(KEY_ID, SECRET)):
         "calve",
         **{
             "type": "rest",
-            "uri": f"{server.url}/iceberg",
+            "uri": f"{server.next_node().url}/iceberg",
             "warehouse": warehouse,
             "rest.sigv4-enabled": "true",
             "rest.signing-name": "s3tables",
@@ -43,13 +43,13 @@ def duckdb_catalog(server, warehouse, region=REGION):
 
     The secret's own endpoint serves nothing, so only the catalog's settings reach the files.
     """
-    connection = duckdb_with_iceberg()
+    connection, node = duckdb_with_iceberg(), server.next_node()
     connection.execute(
         f"CREATE SECRET (TYPE s3, KEY_ID '{KEY_ID}', SECRET '{SECRET}', REGION '{region}',"
         f" ENDPOINT '127.0.0.1:{server.port}/unused', URL_STYLE 'path', USE_SSL false)"
     )
     connection.execute(
-        f"ATTACH '{warehouse}' AS lake (TYPE iceberg, ENDPOINT '{server.url}/iceberg',"
+        f"ATTACH '{warehouse}' AS lake (TYPE iceberg, ENDPOINT '{node.url}/iceberg',"
         f" AUTHORIZATION_TYPE 'sigv4', SIGV4_SERVICE 's3tables', SIGV4_REGION '{region}')"
     )
     return connection

@@ -16,7 +16,6 @@
 #define LEAST_MEMORY_BYTES (64 * MIB)
 
 static const flag serve_flags[] = {
-    {"meta", "URL", "Be a node of the cluster whose metadata is at postgres://HOST/DATABASE"},
     {"listen", "HOST:PORT", "Where to listen; port 0 picks a free one", "127.0.0.1:4566"},
     {"tls-cert", "FILE", "Serve TLS with this PEM certificate and its chain; SIGHUP reloads it"},
     {"tls-key", "FILE", "The certificate's PEM key"},
@@ -223,7 +222,7 @@ static status run_serve(invocation *in, error *err) {
 const command serve_command = {
     .name = "serve",
     .summary = "Run the server",
-    .flags = FLAG_TABLES(data_directory_flags, store_flags, serve_flags),
+    .flags = FLAG_TABLES(data_directory_flags, meta_flags, store_flags, serve_flags),
     .examples = "calve serve\n"
                 "calve serve --data /var/lib/calve --memory 1GiB\n"
                 "calve serve --strict-aws --no-auth",
