@@ -9,3 +9,11 @@ function(write_listing folder output entry)
   endforeach()
   file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/${output} CONTENT "${lines}")
 endfunction()
+
+# Writes generated/<output> with a file's bytes as the items of a C array.
+function(write_bytes input output)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${input})
+  file(READ ${input} hex HEX)
+  string(REGEX REPLACE ".." "0x\\0," bytes "${hex}")
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/${output} CONTENT "${bytes}\n")
+endfunction()

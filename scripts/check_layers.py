@@ -13,7 +13,7 @@ ROWS = [
     ["store"],
     ["stream", "catalog", "bucket", "registry", "access", "telemetry"],
     ["table"],
-    ["delivery", "maintenance", "query"],
+    ["delivery", "maintenance", "query", "cost"],
     ["api"],
     ["cli", "library"],
 ]

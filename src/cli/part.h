@@ -12,7 +12,8 @@ typedef enum {
     STAGE_METADATA,
     STAGE_PEERS,
     STAGE_FOUNDATION, // Objects, access, telemetry.
-    STAGE_RESOURCES,  // Streams, buckets, the registry.
+    STAGE_METERING,
+    STAGE_RESOURCES, // Streams, buckets, the registry.
     STAGE_CATALOG,
     STAGE_DELIVERY,
     STAGE_UPKEEP,

@@ -17,28 +17,33 @@ static const struct {
     [FIGURE_BAD_ROWS] = {"FailedRecordCount", "FailedRowCount", "Count"},
     [FIGURE_SUCCESSES] = {"DeliverySuccess", "CommitSuccess", "Count"},
     [FIGURE_DEAD_LETTERS] = {"DLQDeliverySuccess", "DLQDeliverySuccess", "Count"},
+    [FIGURE_FAILURES] = {"FailedDeliveries", "FailedDeliveries", "Count"},
 };
+
+metric_key channel_metric_key(const channel *c, channel_figure figure, arena *mem) {
+    VEC(metric_dimension) dimensions = {0};
+    VEC_PUSH_IN(mem, &dimensions, (metric_dimension){"ChannelName", c->settings.name});
+    VEC_PUSH_IN(mem, &dimensions, (metric_dimension){"ChannelId", c->id});
+    VEC_PUSH_IN(mem, &dimensions,
+                (metric_dimension){"StreamName", strrchr(c->settings.stream_arn, '/') + 1});
+    return (metric_key){
+        .region = c->settings.region,
+        .space = "AWS/Kinesis",
+        .name = c->settings.kind == DESTINATION_TABLE
+                    ? arena_format(mem, "DeliveryToIceberg.%s", figure_names[figure].for_table)
+                    : arena_format(mem, "DeliveryToS3.%s", figure_names[figure].for_bucket),
+        .unit = figure_names[figure].unit,
+        .is_gauge = figure == FIGURE_FRESHNESS || figure == FIGURE_COMMIT_AGE,
+        .dimensions = dimensions.items,
+        .dimension_count = dimensions.len,
+    };
+}
 
 void channel_metrics_open(channel_metrics *m, telemetry *t, const channel *c) {
     SCOPED(arena_release) arena mem = {0};
-    const metric_dimension dimensions[] = {
-        {"ChannelName", c->settings.name},
-        {"ChannelId", c->id},
-        {"StreamName", strrchr(c->settings.stream_arn, '/') + 1},
-    };
-    for (size_t i = 0; i < FIGURE_COUNT; i++) {
-        metric_key key = {
-            .region = c->settings.region,
-            .space = "AWS/Kinesis",
-            .name = c->settings.kind == DESTINATION_TABLE
-                        ? arena_format(&mem, "DeliveryToIceberg.%s", figure_names[i].for_table)
-                        : arena_format(&mem, "DeliveryToS3.%s", figure_names[i].for_bucket),
-            .unit = figure_names[i].unit,
-            .is_gauge = i == FIGURE_FRESHNESS || i == FIGURE_COMMIT_AGE,
-            .dimensions = dimensions,
-            .dimension_count = COUNT_OF(dimensions),
-        };
-        m->figures[i] = metric_open(t, &key);
+    for (channel_figure figure = 0; figure < FIGURE_COUNT; figure++) {
+        metric_key key = channel_metric_key(c, figure, &mem);
+        m->figures[figure] = metric_open(t, &key);
     }
 }
 
@@ -71,6 +76,8 @@ static void record_figures(const channel_metrics *m, const delivery_round *r, st
         count(m, FIGURE_BYTES_OUT, is_table ? tally->table_bytes : tally->published_bytes);
     if (successes || failed(result))
         count(m, FIGURE_SUCCESSES, successes);
+    if (failed(result))
+        count(m, FIGURE_FAILURES, 1);
     if (tally->published_dead_letters)
         count(m, FIGURE_DEAD_LETTERS, tally->published_dead_letters);
 }

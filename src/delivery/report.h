@@ -17,12 +17,15 @@ typedef enum {
     FIGURE_BAD_ROWS,
     FIGURE_SUCCESSES,
     FIGURE_DEAD_LETTERS,
+    FIGURE_FAILURES,
     FIGURE_COUNT,
 } channel_figure;
 
 typedef struct {
     metric *figures[FIGURE_COUNT];
 } channel_metrics;
+
+metric_key channel_metric_key(const channel *c, channel_figure figure, arena *mem);
 
 void channel_metrics_open(channel_metrics *m, telemetry *t, const channel *c);
 void channel_metrics_close(channel_metrics *m);

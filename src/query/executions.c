@@ -243,3 +243,17 @@ status executions_forget_before(meta_store *meta, int64_t submitted_ms, error *e
     return meta_write(
         meta, SQL("DELETE FROM query_executions WHERE submitted_ms < $1", submitted_ms), NULL, err);
 }
+
+status executions_sum_scanned(meta_store *meta, int64_t since_ms, size_t least_bytes, int64_t *out,
+                              error *err) {
+    SCOPED(arena_release) arena mem = {0};
+    meta_rows rows;
+    TRY(meta_read(meta,
+                  SQL("SELECT CAST(COALESCE(SUM(CASE WHEN scanned_bytes > $1 THEN scanned_bytes"
+                      " ELSE $1 END), 0) AS BIGINT) FROM query_executions"
+                      " WHERE submitted_ms >= $2 AND scanned_bytes > 0 AND state <> 'FAILED'",
+                      least_bytes, since_ms),
+                  &mem, &rows, err));
+    *out = row_int(rows.items, 0);
+    return OK;
+}

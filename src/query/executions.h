@@ -103,3 +103,8 @@ MUST_USE status executions_list(meta_store *meta, const char *region, const char
 MUST_USE status executions_forget_group(meta_store *meta, const char *region,
                                         const char *work_group, error *err);
 MUST_USE status executions_forget_before(meta_store *meta, int64_t submitted_ms, error *err);
+
+// What queries have scanned since then, as Athena bills it: those that failed or read nothing are
+// free, and each of the others counts for at least `least_bytes`.
+MUST_USE status executions_sum_scanned(meta_store *meta, int64_t since_ms, size_t least_bytes,
+                                       int64_t *out, error *err);

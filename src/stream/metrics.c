@@ -27,6 +27,7 @@ static const metric_kind kinds[] = {
     [METRIC_WRITE_THROTTLED] = {"Count"},
     [METRIC_READ_THROTTLED] = {"Count"},
     [METRIC_ITERATOR_AGE] = {"Milliseconds"},
+    [METRIC_BILLED_BYTES] = {"Bytes", "IncomingBilledBytes"},
     [METRIC_PUT_RECORD_BYTES] = {"Bytes", "PutRecord.Bytes"},
     [METRIC_PUT_RECORD_LATENCY] = {"Milliseconds", "PutRecord.Latency"},
     [METRIC_PUT_RECORD_SUCCESS] = {"Count", "PutRecord.Success"},

@@ -15,6 +15,7 @@ typedef enum {
     METRIC_READ_THROTTLED,
     METRIC_ITERATOR_AGE,
 
+    METRIC_BILLED_BYTES, // Calve's own.
     METRIC_PUT_RECORD_BYTES,
     METRIC_PUT_RECORD_LATENCY,
     METRIC_PUT_RECORD_SUCCESS,
@@ -37,6 +38,11 @@ typedef enum {
     METRIC_EVENT_RECORDS,
     METRIC_EVENT_SUCCESS,
 } stream_metric;
+
+// An on-demand stream is billed for each record in whole KiB.
+static inline size_t billed_record_bytes(size_t bytes) {
+    return (bytes + 1023) / 1024 * 1024;
+}
 
 void stream_measure(stream *s, stream_metric which, double sample);
 // Does nothing unless the metric's bit is in `enabled`, the stream's shard_metrics.

@@ -165,6 +165,13 @@ static void measure_shards(const stream_put *put, uint32_t enabled) {
     }
 }
 
+static double billed_bytes(const stream_put *put) {
+    size_t bytes = 0;
+    VEC_EACH (entry, &put->entries)
+        bytes += entry->is_throttled ? 0 : billed_record_bytes(entry_bytes(entry));
+    return (double)bytes;
+}
+
 static void measure_put(const stream_put *put, bool is_stored, uint32_t shard_metrics) {
     stream *s = put->stream;
     const log_batch *batch = &put->append.batch;
@@ -177,6 +184,7 @@ static void measure_put(const stream_put *put, bool is_stored, uint32_t shard_me
 
     stream_measure(s, METRIC_INCOMING_BYTES, bytes);
     stream_measure(s, METRIC_INCOMING_RECORDS, stored);
+    stream_measure(s, METRIC_BILLED_BYTES, is_stored ? billed_bytes(put) : 0);
     stream_measure(s, METRIC_WRITE_THROTTLED, total - admitted);
     if (is_stored && shard_metrics)
         measure_shards(put, shard_metrics);

@@ -197,6 +197,14 @@ status stream_delete(stream *s, bool with_consumers, error *err) {
     return OK;
 }
 
+status streams_count(stream_service *service, int64_t *out, error *err) {
+    SCOPED(arena_release) arena mem = {0};
+    meta_rows rows;
+    TRY(meta_read(service->uses.meta, SQL("SELECT count(*) FROM streams"), &mem, &rows, err));
+    *out = row_int(rows.items, 0);
+    return OK;
+}
+
 status streams_list(stream_service *service, const char *region, const char *after, size_t limit,
                     arena *mem, stream_summaries *out, error *err) {
     meta_rows rows;

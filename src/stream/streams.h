@@ -89,6 +89,7 @@ typedef VEC(stream_summary) stream_summaries;
 // Up to `limit` streams whose names sort after `after`, in `mem`.
 MUST_USE status streams_list(stream_service *service, const char *region, const char *after,
                              size_t limit, arena *mem, stream_summaries *out, error *err);
+MUST_USE status streams_count(stream_service *service, int64_t *out, error *err); // In all regions.
 
 typedef struct {
     int64_t open_shards; // Of provisioned streams: only they count toward the quota.

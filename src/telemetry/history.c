@@ -254,3 +254,19 @@ status history_read(telemetry *t, const metric_key *key, metric_window window, a
     }
     return OK;
 }
+
+status history_total(telemetry *t, const metric_key *key, int64_t since_ms, metric_total *out,
+                     error *err) {
+    SCOPED(arena_release) arena mem = {0};
+    const char *dimensions = key->dimension_count ? dimensions_text(key, &mem) : NULL;
+    meta_rows rows;
+    TRY(meta_read(t->meta,
+                  SQL("SELECT COALESCE(SUM(CASE WHEN start_ms >= $1 THEN total END), 0.0),"
+                      " COALESCE(MIN(start_ms), 0) FROM metric_points WHERE metric_id IN ("
+                      "  SELECT id FROM metrics WHERE namespace = $2 AND name = $3"
+                      "  AND dimensions = COALESCE($4, dimensions))",
+                      since_ms, key->space, key->name, dimensions),
+                  &mem, &rows, err));
+    *out = (metric_total){row_real(rows.items, 0), row_int(rows.items, 1)};
+    return OK;
+}

@@ -62,3 +62,12 @@ typedef VEC(metric_series) metric_series_vec;
 // One series for each unit that the metric was recorded in; only the key's, if that is not null.
 MUST_USE status history_read(telemetry *t, const metric_key *key, metric_window window, arena *mem,
                              metric_series_vec *out, error *err);
+
+typedef struct {
+    double sum;
+    int64_t first_ms; // The start of its oldest figure, however old; 0 if it has none.
+} metric_total;
+
+// A metric in all regions together; and if the key has no dimensions, with any.
+MUST_USE status history_total(telemetry *t, const metric_key *key, int64_t since_ms,
+                              metric_total *out, error *err);

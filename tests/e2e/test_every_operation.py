@@ -24,7 +24,7 @@ from support.server import ACCOUNT, KEY_ID, SECRET, run_calve
 APIS = json.loads(run_calve("operations").stdout)
 # These answer anyone, or anyone with keys, by design. A new one needs a reason.
 PUBLIC = {"GetHealth", "issueToken"}
-FOR_ANY_CALLER = {"GetCallerIdentity"}
+FOR_ANY_CALLER = {"GetStatus", "GetCallerIdentity"}
 
 each_api = pytest.mark.parametrize("api", APIS, ids=lambda api: api["title"])
 

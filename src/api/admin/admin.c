@@ -38,7 +38,8 @@ static const api_operation *const operations[] = {
     admin_channel_operations,  admin_record_operations,
     admin_table_operations,    destination_operations,
     widen_operations,          admin_dead_letter_operations,
-    admin_pipeline_operations, NULL,
+    admin_pipeline_operations, status_operations,
+    cost_operations,           NULL,
 };
 
 const api_service admin_api = {

@@ -22,5 +22,7 @@ extern const api_operation admin_dead_letter_operations[];
 extern const api_operation admin_pipeline_operations[];
 extern const api_operation admin_record_operations[];
 extern const api_operation admin_table_operations[];
+extern const api_operation cost_operations[];
+extern const api_operation status_operations[];
 extern const api_operation destination_operations[];
 extern const api_operation widen_operations[];

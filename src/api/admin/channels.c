@@ -2,6 +2,7 @@
 #include "api/admin/channels.h"
 
 #include "base/arn.h"
+#include "delivery/options.h"
 
 static const shape selection_input[] = {ADMIN_CHANNEL_RULE, {0}};
 
@@ -73,6 +74,16 @@ void admin_describe_channel(api_call *call, const channel *c, json_t *into) {
     doc_set_int(into, "deliveredRows", (int64_t)progress.delivered_rows);
     doc_set_int(into, "deadLetters", (int64_t)progress.dead_letters);
     doc_set(into, "unknownKeys", json_incref(progress.unknown_keys) ?: json_object());
+}
+
+const char *admin_channel_target(const channel *c, arena *mem) {
+    const channel_settings *s = &c->settings;
+    if (s->kind == DESTINATION_BUCKET)
+        return arena_format(mem, "s3://%s", strrchr(s->bucket.arn, ':') + 1);
+    const char *table = arena_format(mem, "%s.%s", s->namespace_name, s->table_name);
+    if (settings_remote(s))
+        return table;
+    return arena_format(mem, "%s.%s", strrchr(s->table_bucket_arn, '/') + 1, table);
 }
 
 // A call that names a channel is authorised on it, in each region that has one of the name.

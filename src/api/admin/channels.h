@@ -12,3 +12,6 @@ MUST_USE status admin_located_channel(api_call *call, const channel **out, error
 
 caller_rights admin_caller(api_call *call);
 void admin_describe_channel(api_call *call, const channel *c, json_t *into); // With its progress.
+
+// Where it delivers: BUCKET.NAMESPACE.TABLE, NAMESPACE.TABLE at a destination, or s3://BUCKET.
+const char *admin_channel_target(const channel *c, arena *mem);

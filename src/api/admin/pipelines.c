@@ -6,11 +6,8 @@
 
 static void describe(api_call *call, const channel *c, json_t *into) {
     const channel_settings *s = &c->settings;
-    const char *table = arena_format(call->mem, "%s.%s", s->namespace_name, s->table_name);
-    if (!settings_remote(s))
-        table = arena_format(call->mem, "%s.%s", strrchr(s->table_bucket_arn, '/') + 1, table);
     admin_describe_channel(call, c, into);
-    doc_set_text(into, "table", table);
+    doc_set_text(into, "table", admin_channel_target(c, call->mem));
     doc_set_text(into, "destination", settings_remote(s));
     doc_set_text(into, "schemaArn", s->schema_arn);
     doc_set_text(into, "roleArn", s->role_arn);

@@ -25,6 +25,7 @@ typedef struct {
     struct delivery_service *delivery;
     struct maintenance_service *maintenance;
     struct query_service *queries;
+    const struct price_list *prices;
 
     _Atomic int64_t *scanned_bytes; // Not null behind a query's gateway: S3 adds the data it sends.
 } services;

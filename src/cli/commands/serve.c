@@ -31,6 +31,8 @@ static const flag serve_flags[] = {
     {"query-timeout", "SECONDS", "How long a query may take, with its wait", "1800"},
     {"query-concurrency", "N", "How many queries run at once", "4"},
     {"drain-seconds", "SECONDS", "After SIGTERM, go on serving this long while health fails", "0"},
+    {"prices", "FILE",
+     "A price file for `calve cost` and the console, in place of the built-in one"},
     {"log-level", "LEVEL", "debug, info, warning, error or silent", "info"},
     {"clock-file", "FILE", "For tests: add the milliseconds in FILE (an int64) to the clock"},
     {0},
