@@ -1,27 +1,12 @@
 #include "stream/consumers.h"
 
-#include "base/memory.h"
 #include "store/meta/resources.h"
 #include "store/meta/tags.h"
 #include "stream/internal.h"
-#include "stream/metrics.h"
 
 #include <inttypes.h>
 
 enum { COMMITTED_CONSUMERS_PER_STREAM = 50 };
-
-#define TAKEOVER_AFTER_MS (5 * SECOND_MS)
-
-struct subscription {
-    stream *stream;
-    const consumer *who;
-    uint32_t shard_number;
-    int64_t opened_ms;
-
-    // Under the stream's watch_lock.
-    stream_watcher watcher;
-    status_code ending; // ST_OK while it is live.
-};
 
 static status check_consumer_quota(const stream *s, meta_txn *txn, error *err) {
     int64_t count;
@@ -69,7 +54,7 @@ status consumers_list(stream *s, arena *mem, consumer_vec *out, error *err) {
     return OK;
 }
 
-static status consumer_not_found(const stream *s, const char *named, error *err) {
+status consumer_not_found(const stream *s, const char *named, error *err) {
     return fail(err, ST_NOT_FOUND, "Consumer %s under stream %s, account %s not found.", named,
                 s->identity.name, stream_account(s));
 }
@@ -91,85 +76,14 @@ status consumer_find(stream *s, const char *consumer_arn, const char *name, aren
     return consumer_not_found(s, consumer_arn ? consumer_arn : name, err);
 }
 
-static void end_subscription(subscription *sub, status_code why) {
-    sub->ending = why;
-    if (sub->watcher.wake)
-        sub->watcher.wake(sub->watcher.context);
-}
-
 status consumer_deregister(stream *s, const consumer *which, error *err) {
     SCOPED(meta_end) meta_txn *txn = NULL;
     TRY(meta_begin_write(s->service->uses.meta, &txn, err));
     TRY(meta_run(txn, SQL("DELETE FROM stream_consumers WHERE arn = $1", which->arn), err));
     TRY(resource_forget(txn, which->arn, err));
+    TRY(subscriptions_announce(s, txn, NO_SHARD, err));
     TRY(meta_commit(txn, err));
     meta_end(&txn);
-
-    LOCK_SCOPE(&s->watch_lock);
-    VEC_EACH (sub, &s->subscriptions) {
-        if (text_equal((*sub)->who->arn, which->arn))
-            end_subscription(*sub, ST_NOT_FOUND);
-    }
+    subscriptions_end(s, which->arn);
     return OK;
-}
-
-// Returns whether the newcomer lives.
-static bool enlist(subscription *sub) {
-    stream *s = sub->stream;
-    LOCK_SCOPE(&s->watch_lock);
-    VEC_EACH (listed, &s->subscriptions) {
-        subscription *earlier = *listed;
-        if (earlier->ending != ST_OK || earlier->shard_number != sub->shard_number ||
-            !text_equal(earlier->who->arn, sub->who->arn))
-            continue;
-        end_subscription(earlier, ST_IN_USE);
-        if (stream_is_strict(s) && sub->opened_ms - earlier->opened_ms < TAKEOVER_AFTER_MS)
-            sub->ending = ST_IN_USE;
-    }
-    VEC_PUSH(&s->subscriptions, sub);
-    return sub->ending == ST_OK;
-}
-
-subscription *subscription_open(stream *s, const consumer *who, uint32_t shard_number) {
-    subscription *sub = NEW(subscription);
-    *sub = (subscription){s, who, shard_number, .opened_ms = stream_now_ms(s)};
-    bool is_live = enlist(sub);
-    consumer_measure(s, who->name, METRIC_SUBSCRIBE_SUCCESS, is_live);
-    consumer_measure(s, who->name, METRIC_SUBSCRIBE_THROTTLED, !is_live);
-    return sub;
-}
-
-void subscription_watch(subscription *sub, void (*wake)(void *context), void *context) {
-    mutex_lock(&sub->stream->watch_lock);
-    sub->watcher = (stream_watcher){wake, context};
-    mutex_unlock(&sub->stream->watch_lock);
-    stream_add_watcher(sub->stream, &sub->watcher);
-}
-
-status subscription_check(subscription *sub, error *err) {
-    stream *s = sub->stream;
-    LOCK_SCOPE(&s->watch_lock);
-    if (sub->ending == ST_NOT_FOUND)
-        return consumer_not_found(s, sub->who->name, err);
-    if (sub->ending == ST_IN_USE)
-        return fail(err, ST_IN_USE,
-                    "Another active subscription exists for this consumer: %s:%s:%s:%s",
-                    stream_account(s), s->identity.name, shard_id_of(sub->shard_number).text,
-                    sub->who->name);
-    return OK;
-}
-
-void subscription_close(subscription **sub) {
-    subscription *closing = *sub;
-    if (!closing)
-        return;
-    stream *s = closing->stream;
-    stream_remove_watcher(s, &closing->watcher);
-    LOCK_SCOPE(&s->watch_lock);
-    VEC_EACH (listed, &s->subscriptions) {
-        if (*listed == closing)
-            *listed = s->subscriptions.items[--s->subscriptions.len];
-    }
-    memory_free(closing);
-    *sub = NULL;
 }

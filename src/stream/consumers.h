@@ -26,7 +26,8 @@ typedef struct subscription subscription;
 
 // Ends the consumer's earlier subscription to the shard, if any. Under a strict profile, one made
 // within five seconds of that ends too. It borrows the stream's handle and the consumer.
-subscription *subscription_open(stream *s, const consumer *who, uint32_t shard_number);
+MUST_USE status subscription_open(stream *s, const consumer *who, uint32_t shard_number,
+                                  subscription **out, error *err);
 
 // From now on calls `wake`, under a lock, when there may be records or the subscription has ended.
 void subscription_watch(subscription *sub, void (*wake)(void *context), void *context);

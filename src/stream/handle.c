@@ -46,10 +46,7 @@ static status load_stream(stream_service *service, const char *stream_arn, const
     meta_rows rows;
     TRY(meta_begin_read(service->uses.meta, &txn, err));
     TRY(meta_query(txn,
-                   SQL("SELECT id, region, created_ms, is_on_demand, places_records,"
-                       " retention_hours, max_record_kib, warm_mibps, shard_metrics"
-                       " FROM streams WHERE arn = $1",
-                       stream_arn),
+                   SQL("SELECT id, region, created_ms FROM streams WHERE arn = $1", stream_arn),
                    &mem, &rows, err));
     if (rows.len == 0)
         return stream_not_found(service, name, err);
@@ -64,29 +61,49 @@ static status load_stream(stream_service *service, const char *stream_arn, const
         .arn = arena_copy_text(&s->mem, stream_arn),
         .created_ms = row_int(row, 2),
     };
-    s->settings = (stream_settings){
-        .is_on_demand = row_int(row, 3),
-        .places_records = row_int(row, 4),
-        .retention_hours = row_int(row, 5),
-        .max_record_kib = row_int(row, 6),
-        .warm_mibps = row_int(row, 7),
-        .shard_metrics = (uint32_t)row_int(row, 8),
-    };
-    TRY(shards_load(txn, s, err));
+    SCOPED(stream_state_release) stream_state state = {0};
+    TRY(stream_state_load(txn, &s->identity, &state, err));
+    stream_adopt(s, &state);
     *out = stream_retain(s);
     return OK;
 }
 
-static status find_stream(stream_service *service, const char *stream_arn, const char *name,
-                          stream **out, error *err) {
+static stream *find_listed(stream_service *service, const char *stream_arn) {
     LOCK_SCOPE(&service->lock);
     stream *s = map_get(&service->streams, slice_text(stream_arn));
-    if (!s) {
-        TRY(load_stream(service, stream_arn, name, &s, err));
-        map_put(&service->streams, slice_text(stream_arn), s);
-    }
-    *out = stream_retain(s);
+    return s ? stream_retain(s) : NULL;
+}
+
+static status find_or_load(stream_service *service, const char *stream_arn, const char *name,
+                           stream **out, error *err) {
+    *out = find_listed(service, stream_arn);
+    if (LIKELY(*out))
+        return OK;
+    LOCK_SCOPE(&service->loading);
+    *out = find_listed(service, stream_arn);
+    if (*out)
+        return OK;
+    TRY(load_stream(service, stream_arn, name, out, err));
+    LOCK_SCOPE(&service->lock);
+    map_put(&service->streams, slice_text(stream_arn), stream_retain(*out));
     return OK;
+}
+
+typedef status (*freshener)(stream *s, error *err);
+
+// A stream that turns out to be deleted may have been made again.
+static status find_stream(stream_service *service, const char *stream_arn, const char *name,
+                          freshener freshen, stream **out, error *err) {
+    for (;;) {
+        TRY(find_or_load(service, stream_arn, name, out, err));
+        status result = freshen(*out, err);
+        if (succeeded(result))
+            return OK;
+        bool is_deleted = failed(stream_check_alive(*out, err));
+        stream_release(out);
+        if (!is_deleted)
+            return result;
+    }
 }
 
 status streams_find(stream_service *service, const char *region, const char *name, stream **out,
@@ -94,10 +111,11 @@ status streams_find(stream_service *service, const char *region, const char *nam
     SCOPED(arena_release) arena mem = {0};
     const char *account = service->uses.profile->account;
     const char *stream_arn = arn_format(&mem, "kinesis", region, account, "stream/%s", name);
-    return find_stream(service, stream_arn, name, out, err);
+    return find_stream(service, stream_arn, name, stream_refresh, out, err);
 }
 
-status streams_find_arn(stream_service *service, const char *stream_arn, stream **out, error *err) {
+static status find_by_arn(stream_service *service, const char *stream_arn, freshener freshen,
+                          stream **out, error *err) {
     SCOPED(arena_release) arena mem = {0};
     arn parts;
     if (!arn_parse(stream_arn, &mem, &parts) || !text_equal(parts.service, "kinesis") ||
@@ -107,19 +125,30 @@ status streams_find_arn(stream_service *service, const char *stream_arn, stream 
     if (!text_equal(parts.account, service->uses.profile->account))
         return fail(err, ST_NOT_FOUND, "Stream %s under account %s not found.", name,
                     parts.account);
-    return find_stream(service, stream_arn, name, out, err);
+    return find_stream(service, stream_arn, name, freshen, out, err);
+}
+
+status streams_find_arn(stream_service *service, const char *stream_arn, stream **out, error *err) {
+    return find_by_arn(service, stream_arn, stream_refresh, out, err);
+}
+
+status streams_find_recent(stream_service *service, const char *stream_arn, stream **out,
+                           error *err) {
+    return find_by_arn(service, stream_arn, stream_catch_up, out, err);
 }
 
 void stream_forget(stream *s) {
     mutex_lock(&s->lock);
+    bool was_listed = !s->is_deleted;
     s->is_deleted = true;
     mutex_unlock(&s->lock);
+    if (!was_listed)
+        return;
 
     mutex_lock(&s->service->lock);
     stream *listed = map_remove(&s->service->streams, slice_text(s->identity.arn));
     mutex_unlock(&s->service->lock);
     stream_release(&listed);
-    stream_wake_watchers(s);
 }
 
 const stream_identity *stream_identify(const stream *s) {
@@ -146,25 +175,20 @@ status stream_log(stream *s, record_log **out, error *err) {
     return OK;
 }
 
-void stream_pause_puts(stream *s) {
-    LOCK_SCOPE(&s->lock);
-    s->is_paused = true;
-    while (s->puts_in_flight > 0)
-        condition_wait(&s->puts_changed, &s->lock);
+static void on_log_moved(void *s) {
+    stream_wake_watchers(s);
 }
 
-void stream_resume_puts(stream *s) {
-    LOCK_SCOPE(&s->lock);
-    s->is_paused = false;
-    condition_broadcast(&s->puts_changed);
-}
-
-void stream_add_watcher(stream *s, stream_watcher *watcher) {
+// A shared log is open by now, since finding the stream has asked it for its fence.
+void stream_add_watcher(stream *s, log_watcher *watcher) {
+    record_log *log = s->log;
+    if (log)
+        record_log_watch(log, (log_watcher){on_log_moved, s});
     LOCK_SCOPE(&s->watch_lock);
     VEC_PUSH(&s->watchers, watcher);
 }
 
-void stream_remove_watcher(stream *s, const stream_watcher *watcher) {
+void stream_remove_watcher(stream *s, const log_watcher *watcher) {
     LOCK_SCOPE(&s->watch_lock);
     VEC_EACH (listed, &s->watchers) {
         if (*listed == watcher)

@@ -1,9 +1,8 @@
 /* holds.h: a channel's claim on its stream, and the source through which it reads.
  *
  * Promise   While a hold exists its stream cannot be deleted or made provisioned, and retention
- *           drops nothing that the holder has not released (source_release). A hold is durable, and
- *           after each start it keeps everything until its holder says how far it has come.
- * Threads   Any.
+ *           drops nothing that the holder has not released (source_release). That is so on
+ * whichever node the holder runs. A hold is durable; what it has released need not be. Threads Any.
  */
 #pragma once
 #include "stream/source.h"

@@ -5,7 +5,7 @@
 #include "stream/internal.h"
 #include "stream/metrics.h"
 
-enum { SHARD_RECORDS_PER_SECOND = 1000, SHARD_BYTES_PER_SECOND = 1 << 20 };
+enum { SHARD_RECORDS_PER_SECOND = 1000, SHARD_BYTES_PER_SECOND = 1 << 20, MAX_REROUTES = 20 };
 
 // 2^128 over the golden ratio: steps of this size spread evenly over any range of hash keys.
 #define PLACEMENT_STEP ((uint128)0x9e3779b97f4a7c15 << 64 | 0xf39cc0605cedc835)
@@ -31,6 +31,7 @@ void put_end_record(stream_put *put, slice partition_key, const uint128 *explici
 void put_release(stream_put *put) {
     buffer_release(&put->append.batch.bytes);
     vec_release(&put->entries);
+    stream_release(&put->stream);
     *put = (stream_put){0};
 }
 
@@ -115,22 +116,24 @@ static status admit(stream_put *put, stream *s, error *err) {
         condition_wait(&s->puts_changed, &s->lock);
     if (s->is_deleted)
         return stream_not_found(s->service, s->identity.name, err);
-    if (s->shards_in_doubt)
-        return fail(err, ST_UNAVAILABLE, "The shards of stream %s could not be stored. Try again.",
+    if (s->is_in_doubt)
+        return fail(err, ST_UNAVAILABLE, "A change to stream %s could not be stored. Try again.",
                     s->identity.name);
     TRY(check_against(put, &s->settings, err));
 
-    bool is_strict = stream_is_strict(s) && !put->is_indivisible;
+    bool is_strict = stream_is_strict(s) && !put->is_indivisible && put->reroutes == 0;
     VEC_EACH (entry, &put->entries) {
-        if (s->settings.places_records) {
-            s->last_placed_hash += PLACEMENT_STEP;
-            entry->hash_key = s->last_placed_hash;
-        }
-        live_shard *to = route(s, entry->hash_key);
+        if (entry->is_throttled)
+            continue;
+        uint128 hash_key = entry->hash_key;
+        if (s->settings.places_records)
+            hash_key = s->last_placed_hash += PLACEMENT_STEP;
+        live_shard *to = route(s, hash_key);
         entry->shard = to->shard.number;
         entry->is_throttled = is_strict && !takes_record(&to->traffic, entry_bytes(entry));
-        to->traffic.half_bytes[entry->hash_key > shard_middle(&to->shard)] += entry_bytes(entry);
+        to->traffic.half_bytes[hash_key > shard_middle(&to->shard)] += entry_bytes(entry);
     }
+    put->append.revision = put->receipt ? put->receipt->revision : s->revision;
     s->puts_in_flight++;
     return OK;
 }
@@ -138,16 +141,17 @@ static status admit(stream_put *put, stream *s, error *err) {
 // Writes the shards into the batch, and closes the gaps that throttled records leave.
 static void pack_batch(stream_put *put) {
     log_batch *batch = &put->append.batch;
+    *batch = (log_batch){.bytes = batch->bytes};
     size_t end = LOG_BATCH_HEADROOM;
     VEC_EACH (entry, &put->entries) {
-        if (entry->is_throttled) {
-            batch->count--;
+        if (entry->is_throttled)
             continue;
-        }
         size_t bytes = LOG_RECORD_HEADER_BYTES + entry_bytes(entry);
         if (entry->offset != end)
             memmove(batch->bytes.ptr + end, batch->bytes.ptr + entry->offset, bytes);
+        entry->offset = end;
         log_batch_set_shard(batch, end, entry->shard);
+        batch->count++;
         end += bytes;
     }
     batch->bytes.len = end;
@@ -203,44 +207,82 @@ static void measure_put(const stream_put *put, bool is_stored, uint32_t shard_me
     stream_measure(s, METRIC_PUT_RECORDS_THROTTLED, total - admitted);
 }
 
-static void finish_put(void *context, status result, const error *err) {
-    stream_put *put = context;
-    stream *s = put->stream;
-    mutex_lock(&s->lock);
-    uint32_t shard_metrics = s->settings.shard_metrics;
-    if (--s->puts_in_flight == 0)
-        condition_broadcast(&s->puts_changed);
-    mutex_unlock(&s->lock);
-
+static void finish_put(stream_put *put, status result, const error *err) {
     uint64_t position = put->append.first_position;
     VEC_EACH (entry, &put->entries) {
         if (!entry->is_throttled)
             entry->position = position++;
     }
     if (succeeded(result))
-        stream_wake_watchers(s);
-    measure_put(put, succeeded(result), shard_metrics);
+        stream_wake_watchers(put->stream);
+    measure_put(put, succeeded(result), stream_get_settings(put->stream).shard_metrics);
     buffer_release(&put->append.batch.bytes);
     put->done(put->context, result, err);
 }
 
-status put_submit(stream_put *put, stream *s, error *err) {
-    put->stream = s;
-    put->submitted_ns = monotonic_ns();
+static void on_appended(void *context, status result, const error *err) {
+    stream_put *put = context;
+    stream *s = put->stream;
+    mutex_lock(&s->lock);
+    if (--s->puts_in_flight == 0)
+        condition_broadcast(&s->puts_changed);
+    mutex_unlock(&s->lock);
+    if (failed(result) && error_is(err, "Fenced"))
+        pool_submit(s->service->rerouters, &put->reroute);
+    else
+        finish_put(put, result, err);
+}
+
+static status start_put(stream_put *put, error *err) {
     record_log *log;
-    TRY(stream_log(s, &log, err));
+    TRY(stream_log(put->stream, &log, err));
+    TRY(admit(put, put->stream, err));
+    pack_batch(put);
+    if (put->append.batch.count == 0)
+        on_appended(put, OK, err);
+    else
+        record_log_append(log, &put->append);
+    return OK;
+}
+
+// Starts it in the stream that now has the name, as far as `find` knows.
+static status restart_put(stream_put *put,
+                          status (*find)(stream_service *, const char *, stream **, error *),
+                          error *err) {
+    stream *current;
+    TRY(find(put->stream->service, put->stream->identity.arn, &current, err));
+    stream_release(&put->stream);
+    put->stream = current;
+    if (put->receipt)
+        TRY(receipt_confirm(put->receipt, current, err));
+    return start_put(put, err);
+}
+
+// The log has learnt of the fence that refused the put, so the stream only needs to catch up.
+static void reroute(void *argument) {
+    stream_put *put = argument;
+    error err;
+    status result = fail(&err, ST_UNAVAILABLE, "Stream %s keeps changing. Try again.",
+                         put->stream->identity.name);
+    if (++put->reroutes <= MAX_REROUTES)
+        result = restart_put(put, streams_find_recent, &err);
+    if (failed(result))
+        finish_put(put, result, &err);
+}
+
+status put_submit(stream_put *put, stream *s, error *err) {
+    put->stream = stream_retain(s);
+    put->submitted_ns = monotonic_ns();
+    put->append.done = on_appended;
+    put->append.context = put;
+    put->reroute = (task){.run = reroute, .argument = put};
     for (size_t done = 1; done < put->entries.len; done += MD5_LANES) {
         size_t count = MIN(put->entries.len - done, MD5_LANES);
         hash_keys(&put->append.batch, put->entries.items + done, count);
     }
-    TRY(admit(put, s, err));
-    pack_batch(put);
-    if (put->append.batch.count == 0) {
-        finish_put(put, OK, err);
-        return OK;
-    }
-    put->append.done = finish_put;
-    put->append.context = put;
-    record_log_append(log, &put->append);
-    return OK;
+    // No fence checks a refusal, so it must not come from settings that are out of date.
+    status result = start_put(put, err);
+    if (result.code == ST_INVALID || result.code == ST_NOT_FOUND)
+        return restart_put(put, streams_find_arn, err);
+    return result;
 }

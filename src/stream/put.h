@@ -5,11 +5,15 @@
  *     put_end_record(&put, partition_key, NULL);
  *
  * Promise   When `done` gets OK, every record that was not throttled is durable and readable.
+ *           They go by the stream's settings and shards at that moment, on whichever node those
+ *           were changed: see streams_find_recent.
  * Threads   One at a time for a put.
  */
 #pragma once
+#include "base/pool.h"
 #include "store/log/record_log.h"
 #include "stream/numbering.h"
+#include "stream/receipts.h"
 
 enum {
     PUT_MAX_RECORDS = 500,
@@ -34,7 +38,8 @@ typedef struct {
 typedef struct {
     VEC(put_entry) entries;
     bool is_single; // PutRecord rather than PutRecords: it decides the wording and the metrics.
-    bool is_indivisible; // No record is throttled, whatever the profile.
+    bool is_indivisible;  // No record is throttled, whatever the profile.
+    put_receipt *receipt; // Null, or the claim under which it is stored.
 
     // Runs once if put_submit succeeds: on any thread, perhaps before that returns. It may release
     // the put.
@@ -42,7 +47,9 @@ typedef struct {
     void *context;
 
     log_append append;
-    stream *stream;
+    stream *stream; // A handle of its own, on the stream that took it.
+    task reroute;
+    int reroutes;
     int64_t submitted_ns;
 } stream_put;
 
@@ -56,7 +63,7 @@ void put_end_record(stream_put *put, slice partition_key, const uint128 *explici
 // Whether the stream would take the put: ST_INVALID for a record that is too large or lacks a key.
 MUST_USE status put_check(const stream_put *put, stream *s, error *err);
 
-// Checks the put and starts it. The caller keeps its handle on the stream until `done`.
+// Checks the put and starts it.
 MUST_USE status put_submit(stream_put *put, stream *s, error *err);
 
 void put_release(stream_put *put); // Leaves it empty and ready.

@@ -74,6 +74,9 @@ static status read_page(stream *s, shard_cursor *from, size_t max_records, shard
                         error *err) {
     record_log *log;
     shard in;
+    status caught_up = stream_catch_up(s, err);
+    if (caught_up.code != ST_NOT_FOUND) // AWS speaks of the shard, even then.
+        TRY(caught_up);
     TRY(stream_find_shard(s, shard_id_of(from->shard).text, &in, err));
     TRY(stream_log(s, &log, err));
     log_query query = {

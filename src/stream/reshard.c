@@ -5,7 +5,6 @@
 
 enum {
     RESCALES_PER_DAY = 10,
-    HOT_BYTES_PER_MS = 500,
     // Without AWS's rates more shards add no capacity, only parallel readers.
     HOT_SPLIT_MAX_SHARDS = 64,
     // Even widths for different counts round differently. Ends this close count as the same.
@@ -91,10 +90,8 @@ static void start_plan(stream *s, reshard_plan *plan) {
 }
 
 // Stores every shard that begins or ends at the plan's position.
-static status store_plan(const reshard_plan *plan, error *err) {
+static status store_plan(const reshard_plan *plan, meta_txn *txn, error *err) {
     stream *s = plan->stream;
-    SCOPED(meta_end) meta_txn *txn = NULL;
-    TRY(meta_begin_write(s->service->uses.meta, &txn, err));
     VEC_EACH (live, &plan->shards) {
         if (live->shard.start == plan->position || live->shard.end == plan->position)
             TRY(shard_store(txn, s->identity.id, &live->shard, err));
@@ -103,41 +100,30 @@ static status store_plan(const reshard_plan *plan, error *err) {
         TRY(account_count_change(s, txn, "shard count", RESCALES_PER_DAY, err));
     if (plan->open_count > plan->open.len && !s->settings.is_on_demand)
         TRY(account_check_quotas(s->service, txn, s->identity.region, false, err));
-    return meta_commit(txn, err);
+    return OK;
 }
 
-static status plan_and_store(stream *s, planner make_plan, const void *request, error *err) {
+typedef struct {
+    planner make_plan;
+    const void *request;
+} resharding;
+
+static status plan_and_store(stream *s, meta_txn *txn, void *argument, error *err) {
+    const resharding *wanted = argument;
+    TRY(record_log_refresh(s->log, txn, err));
     SCOPED(plan_release) reshard_plan plan = {0};
     start_plan(s, &plan);
-    TRY(make_plan(&plan, request, err));
+    TRY(wanted->make_plan(&plan, wanted->request, err));
     if (plan.open_count > STREAM_MAX_OPEN_SHARDS)
         return fail(err, ST_LIMIT, "A stream can have at most %d open shards.",
                     STREAM_MAX_OPEN_SHARDS);
-    status stored = store_plan(&plan, err);
-    // After a commit with no answer neither layout is safe for puts, so go on with the new one
-    // and store it again. The log stands still until then.
-    if (succeeded(stored) || stored.code == ST_UNKNOWN_OUTCOME) {
-        LOCK_SCOPE(&s->lock);
-        stream_adopt_shards(s, &plan.shards);
-        s->shards_in_doubt = failed(stored);
-    }
-    return stored;
+    return store_plan(&plan, txn, err);
 }
 
 static status reshard(stream *s, planner make_plan, const void *request, error *err) {
-    TRY(stream_check_alive(s, err));
-    stream_pause_puts(s);
-    status result = plan_and_store(s, make_plan, request, err);
-    stream_resume_puts(s);
-    stream_wake_watchers(s);
-    return result;
-}
-
-static status reshard_on_request(stream *s, planner make_plan, const void *request, error *err) {
     record_log *log;
     TRY(stream_log(s, &log, err));
-    LOCK_SCOPE(&s->control);
-    return reshard(s, make_plan, request, err);
+    return stream_change(s, plan_and_store, &(resharding){make_plan, request}, err);
 }
 
 static status refuse_on_demand(const stream *s, error *err) {
@@ -184,7 +170,7 @@ static status plan_split(reshard_plan *plan, const void *argument, error *err) {
 }
 
 status stream_split(stream *s, const char *id, uint128 new_first_hash, error *err) {
-    return reshard_on_request(s, plan_split, &(split_request){id, new_first_hash}, err);
+    return reshard(s, plan_split, &(split_request){id, new_first_hash}, err);
 }
 
 static bool comes_right_before(const shard *lower, const shard *upper) {
@@ -208,7 +194,7 @@ static status plan_merge(reshard_plan *plan, const void *argument, error *err) {
 }
 
 status stream_merge(stream *s, const char *id, const char *adjacent_id, error *err) {
-    return reshard_on_request(s, plan_merge, (const char *const[]){id, adjacent_id}, err);
+    return reshard(s, plan_merge, (const char *const[]){id, adjacent_id}, err);
 }
 
 // Walks up the hash keys, cutting at each new end and joining the pieces below it.
@@ -249,46 +235,40 @@ static status plan_rescale(reshard_plan *plan, const void *argument, error *err)
 }
 
 status stream_rescale(stream *s, int64_t count, error *err) {
-    return reshard_on_request(s, plan_rescale, &count, err);
+    return reshard(s, plan_rescale, &count, err);
 }
 
-status stream_widen(stream *s, int64_t count, error *err) {
-    if (count <= (int64_t)stream_count_open_shards(s))
+static status plan_widening(reshard_plan *plan, const void *argument, error *err) {
+    (void)argument;
+    int64_t count = plan->stream->settings.warm_mibps;
+    return count > (int64_t)plan->open_count ? plan_even_shards(plan, &count, err) : OK;
+}
+
+status stream_widen(stream *s, error *err) {
+    if (stream_get_settings(s).warm_mibps <= (int64_t)stream_count_open_shards(s))
         return OK;
-    return reshard(s, plan_even_shards, &count, err);
+    return reshard(s, plan_widening, NULL, err);
 }
 
-// Halving a shard whose load falls on one half, as that of a single key does, would not help.
-static bool is_hot(const live_shard *live, int64_t elapsed_ms) {
-    const uint64_t *halves = live->traffic.half_bytes;
-    return halves[0] > 0 && halves[1] > 0 &&
-           halves[0] + halves[1] > (uint64_t)elapsed_ms * HOT_BYTES_PER_MS;
+static size_t most_hot_shards(const stream *s) {
+    return stream_is_strict(s) ? STREAM_MAX_OPEN_SHARDS : HOT_SPLIT_MAX_SHARDS;
 }
-
-typedef VEC(size_t) index_vec;
 
 static status plan_halving(reshard_plan *plan, const void *argument, error *err) {
     (void)err;
-    const index_vec *indexes = argument;
-    VEC_EACH (index, indexes)
-        split(plan, *index, shard_middle(planned(plan, *index)) + 1);
+    stream *s = plan->stream;
+    const shard_numbers *hot = argument;
+    VEC_EACH (number, hot) {
+        const live_shard *live = stream_live_shard(s, *number);
+        if (live && !live->shard.is_closed && s->settings.is_on_demand &&
+            plan->open_count < most_hot_shards(s))
+            split(plan, (size_t)(live - s->shards.items), shard_middle(&live->shard) + 1);
+    }
     return OK;
 }
 
-status stream_split_hot_shards(stream *s, int64_t elapsed_ms, error *err) {
-    size_t most = stream_is_strict(s) ? STREAM_MAX_OPEN_SHARDS : HOT_SPLIT_MAX_SHARDS;
-    SCOPED(vec_release) index_vec hot = {0};
-    mutex_lock(&s->lock);
-    VEC_EACH (route, &s->routes) {
-        if (s->settings.is_on_demand && s->routes.len + hot.len < most &&
-            is_hot(route->to, elapsed_ms))
-            VEC_PUSH(&hot, (size_t)(route->to - s->shards.items));
-        memset(route->to->traffic.half_bytes, 0, sizeof route->to->traffic.half_bytes);
-    }
-    mutex_unlock(&s->lock);
-    return hot.len > 0 ? reshard(s, plan_halving, &hot, err) : OK;
-}
-
-status stream_settle_shards(stream *s, error *err) {
-    return s->shards_in_doubt ? reshard(s, plan_halving, &(index_vec){0}, err) : OK;
+status stream_halve(stream *s, const shard_numbers *hot, error *err) {
+    if (hot->len == 0 || stream_count_open_shards(s) >= most_hot_shards(s))
+        return OK;
+    return reshard(s, plan_halving, hot, err);
 }

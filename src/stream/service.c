@@ -2,6 +2,8 @@
 #include "stream/internal.h"
 #include "stream/receipts.h"
 
+enum { REROUTING_THREADS = 2 };
+
 static const char *const migrations[] = {
     "CREATE TABLE streams ("
     "  id BIGINT PRIMARY KEY,"
@@ -50,6 +52,24 @@ static const char *const migrations[] = {
     "  ends_ms BIGINT NOT NULL);"
     // Deleted streams whose logs may still be there.
     "CREATE TABLE stream_remains (id BIGINT PRIMARY KEY);",
+
+    "ALTER TABLE streams ADD COLUMN revision BIGINT NOT NULL DEFAULT 0;"
+    // The rest is written only in a cluster.
+    "ALTER TABLE stream_holds ADD COLUMN released_position BIGINT NOT NULL DEFAULT 0;"
+    "CREATE TABLE stream_subscriptions ("
+    "  consumer_arn TEXT NOT NULL REFERENCES stream_consumers (arn) ON DELETE CASCADE,"
+    "  shard BIGINT NOT NULL,"
+    "  token BIGINT NOT NULL,"
+    "  opened_ms BIGINT NOT NULL,"
+    "  PRIMARY KEY (consumer_arn, shard));"
+    "CREATE TABLE stream_loads ("
+    "  stream_id BIGINT NOT NULL REFERENCES streams (id) ON DELETE CASCADE,"
+    "  shard BIGINT NOT NULL,"
+    "  node TEXT NOT NULL,"
+    "  lower_bytes BIGINT NOT NULL,"
+    "  upper_bytes BIGINT NOT NULL,"
+    "  at_ms BIGINT NOT NULL,"
+    "  PRIMARY KEY (stream_id, shard, node));",
     NULL,
 };
 
@@ -58,6 +78,10 @@ status streams_open(const stream_dependencies *uses, stream_service **out, error
     TRY(receipts_migrate(uses->meta, err));
     stream_service *service = NEW(stream_service);
     service->uses = *uses;
+    service->rerouters = pool_open("reroute", REROUTING_THREADS);
+    service->subscriptions_listener =
+        (peer_listener){SUBSCRIPTION_TOPIC, subscriptions_hear, service};
+    peers_listen(uses->peers, &service->subscriptions_listener);
     service->last_upkeep_ms = clock_now_ms(&uses->rt->clock);
     service->upkeep = ticker_open("streams", streams_upkeep, service);
     *out = service;
@@ -69,7 +93,9 @@ void streams_close(stream_service **service) {
     if (!closing)
         return;
     closing->is_closing = true;
+    peers_stop_listening(closing->uses.peers, &closing->subscriptions_listener);
     ticker_close(&closing->upkeep);
+    pool_close(&closing->rerouters);
     MAP_EACH (entry, &closing->streams) {
         stream *s = entry->value;
         stream_release(&s);

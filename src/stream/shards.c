@@ -16,42 +16,52 @@ static int compare_routes(const void *a, const void *b) {
     return (left > right) - (left < right);
 }
 
+static void list_routes(const live_shards *shards, shard_routes *out) {
+    out->len = 0;
+    VEC_EACH (live, shards) {
+        if (!live->shard.is_closed)
+            VEC_PUSH(out, (shard_route){live->shard.last_hash, live});
+    }
+    VEC_SORT(out, compare_routes);
+}
+
 void stream_adopt_shards(stream *s, live_shards *shards) {
+    VEC_EACH (live, shards) {
+        const live_shard *before = s->shards.len ? stream_live_shard(s, live->shard.number) : NULL;
+        if (before)
+            live->traffic = before->traffic;
+    }
     vec_release(&s->shards);
     s->shards = *shards;
     *shards = (live_shards){0};
-    s->routes.len = 0;
-    VEC_EACH (live, &s->shards) {
-        if (!live->shard.is_closed)
-            VEC_PUSH(&s->routes, (shard_route){live->shard.last_hash, live});
-    }
-    VEC_SORT(&s->routes, compare_routes);
+    list_routes(&s->shards, &s->routes);
 }
 
-static bool routes_cover_all_keys(const stream *s) {
+static bool cover_all_keys(const live_shards *shards) {
+    SCOPED(vec_release) shard_routes routes = {0};
+    list_routes(shards, &routes);
     uint128 next = 0;
-    VEC_EACH (route, &s->routes) {
+    VEC_EACH (route, &routes) {
         if (route->to->shard.first_hash != next)
             return false;
         next = route->last_hash + 1;
     }
-    return s->routes.len > 0 && next == 0;
+    return routes.len > 0 && next == 0;
 }
 
 static uint32_t row_shard(const meta_row *row, size_t column) {
     return row_is_null(row, column) ? NO_SHARD : (uint32_t)row_int(row, column);
 }
 
-status shards_load(meta_txn *txn, stream *s, error *err) {
+status shards_load(meta_txn *txn, const stream_identity *of, live_shards *out, error *err) {
     SCOPED(arena_release) arena mem = {0};
     meta_rows rows;
     TRY(meta_query(txn,
                    SQL("SELECT number, parent, adjacent_parent, first_hash, last_hash,"
                        " start_position, end_position, created_ms, closed_ms"
                        " FROM stream_shards WHERE stream_id = $1 ORDER BY number",
-                       s->identity.id),
+                       of->id),
                    &mem, &rows, err));
-    live_shards shards = {0};
     bool is_sound = true;
     VEC_EACH (row, &rows) {
         shard loaded = {
@@ -65,12 +75,11 @@ status shards_load(meta_txn *txn, stream *s, error *err) {
         };
         is_sound = is_sound && hash_key_parse(slice_text(row_text(row, 3)), &loaded.first_hash) &&
                    hash_key_parse(slice_text(row_text(row, 4)), &loaded.last_hash);
-        VEC_PUSH(&shards, (live_shard){.shard = loaded});
+        VEC_PUSH(out, (live_shard){.shard = loaded});
     }
-    stream_adopt_shards(s, &shards);
-    if (!is_sound || !routes_cover_all_keys(s))
+    if (!is_sound || !cover_all_keys(out))
         return fail(err, ST_CORRUPT, "The stored shards of stream %s do not cover all hash keys.",
-                    s->identity.name);
+                    of->name);
     return OK;
 }
 

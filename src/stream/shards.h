@@ -2,7 +2,7 @@
  *
  * Promise   The open shards cover every hash key once. Resharding happens at one position of the
  *           stream's log: all of a parent's records are before it, and all of its children's after.
- * Threads   Any. Puts wait for the few milliseconds that resharding takes.
+ * Threads   Any. Puts, on every node, wait for the moment that resharding takes.
  */
 #pragma once
 #include "stream/numbering.h"

@@ -10,12 +10,13 @@ typedef struct {
     channel_source base;
     stream *stream;
     char *channel_arn;
-    stream_watcher watcher;
+    log_watcher watcher;
 
     // Where reads have lately started and stopped, since a place is stored without its hint.
     mutex lock;
     log_cursor last_start;
     log_cursor last_stop;
+    uint64_t released; // Or LOG_NO_END.
 } stream_source;
 
 typedef struct {
@@ -71,6 +72,7 @@ static status cursor_of(stream_source *source, const json_t *place, log_cursor *
 
 static status list_shards(channel_source *base, arena *mem, source_shards *out, error *err) {
     stream *s = ((stream_source *)base)->stream;
+    TRY(stream_catch_up(s, err));
     TRY(stream_check_alive(s, err));
     LOCK_SCOPE(&s->lock);
     VEC_EACH (live, &s->shards) {
@@ -91,6 +93,7 @@ static status place_at(channel_source *base, int64_t time_ms, arena *mem, json_t
                        error *err) {
     stream *s = ((stream_source *)base)->stream;
     record_log *log;
+    TRY(stream_refresh(s, err));
     TRY(stream_log(s, &log, err));
     mutex_lock(&s->lock);
     int64_t from_ms = MAX(time_ms, stream_horizon_ms(s));
@@ -154,14 +157,18 @@ static status release(channel_source *base, const json_t *place, error *err) {
     record_log *log;
     TRY(position_of(source->stream, place, &position, err));
     TRY(stream_log(source->stream, &log, err));
-    if (position <= record_log_extent(log).end.position)
-        stream_note_released(source->stream, source->channel_arn, position);
+    LOCK_SCOPE(&source->lock);
+    if (position == source->released || position > record_log_extent(log).end.position)
+        return OK;
+    source->released = LOG_NO_END; // After a failure, either may be stored.
+    TRY(stream_note_released(source->stream, source->channel_arn, position, err));
+    source->released = position;
     return OK;
 }
 
 static void watch(channel_source *base, void (*wake)(void *context), void *context) {
     stream_source *source = (stream_source *)base;
-    source->watcher = (stream_watcher){wake, context};
+    source->watcher = (log_watcher){wake, context};
     stream_add_watcher(source->stream, &source->watcher);
 }
 
@@ -188,8 +195,10 @@ static status read_run(source_reader *base, size_t max_bytes, source_run *out, e
     stream_reader *reader = (stream_reader *)base;
     // Tiny records cost more in these arrays than in bytes.
     size_t max_records = MAX(max_bytes / (sizeof(log_record) + sizeof(source_record)), 1);
-    TRY(read_all_shards(reader->source->stream, &reader->at, max_records, max_bytes, &reader->run,
-                        err));
+    log_cursor at = reader->at;
+    TRY(read_all_shards(reader->source->stream, &at, max_records, max_bytes, &reader->run, err));
+    TRY(stream_catch_up(reader->source->stream, err)); // Its place names the shards open there.
+    reader->at = at;
     reader->records.len = 0;
     VEC_EACH (record, &reader->run.records) {
         source_record item = {
@@ -247,6 +256,7 @@ channel_source *stream_open_source(stream *s, const char *channel_arn) {
     stream_source *source = NEW(stream_source);
     source->base.methods = &stream_methods;
     source->stream = stream_retain(s);
+    source->released = LOG_NO_END;
     source->channel_arn = memory_copy_text(channel_arn);
     return &source->base;
 }

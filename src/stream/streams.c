@@ -107,6 +107,7 @@ status streams_create(stream_service *service, const stream_request *request, er
     if (request->settings.warm_mibps > 0)
         TRY(check_may_warm(service, txn, request->region, err));
     TRY(store_settings(txn, id, &request->settings, err));
+    TRY(record_log_create(service->uses.logs, txn, id, err));
     TRY(store_first_shards(txn, id, shard_count, now_ms, err));
     TRY(account_check_quotas(service, txn, request->region, request->settings.is_on_demand, err));
     TRY(tags_put(txn, stream_arn, request->tags, err));
@@ -125,37 +126,33 @@ static status check_mode_switch(stream *s, meta_txn *txn, bool to_on_demand, err
     return account_check_quotas(s->service, txn, s->identity.region, to_on_demand, err);
 }
 
-static status replace_settings(stream *s, const stream_settings *wanted, error *err) {
-    SCOPED(meta_end) meta_txn *txn = NULL;
-    TRY(meta_begin_write(s->service->uses.meta, &txn, err));
-    TRY(store_settings(txn, s->identity.id, wanted, err));
-    if (wanted->is_on_demand != s->settings.is_on_demand)
-        TRY(check_mode_switch(s, txn, wanted->is_on_demand, err));
-    if (wanted->warm_mibps > 0 && wanted->warm_mibps != s->settings.warm_mibps)
+typedef struct {
+    settings_edit edit;
+    void *context;
+} settings_request;
+
+static status replace_settings(stream *s, meta_txn *txn, void *argument, error *err) {
+    const settings_request *request = argument;
+    stream_settings wanted = s->settings;
+    TRY(request->edit(&wanted, request->context, err));
+    TRY(check_settings(&wanted, err));
+    TRY(store_settings(txn, s->identity.id, &wanted, err));
+    if (wanted.is_on_demand != s->settings.is_on_demand)
+        TRY(check_mode_switch(s, txn, wanted.is_on_demand, err));
+    if (wanted.warm_mibps > 0 && wanted.warm_mibps != s->settings.warm_mibps)
         TRY(check_may_warm(s->service, txn, s->identity.region, err));
-    TRY(meta_commit(txn, err));
-    LOCK_SCOPE(&s->lock);
-    s->settings = *wanted;
     return OK;
 }
 
 status stream_update(stream *s, settings_edit edit, void *context, error *err) {
-    record_log *log;
-    TRY(stream_log(s, &log, err));
-    LOCK_SCOPE(&s->control);
-    TRY(stream_check_alive(s, err));
-    stream_settings wanted = s->settings;
-    TRY(edit(&wanted, context, err));
-    TRY(check_settings(&wanted, err));
-    TRY(replace_settings(s, &wanted, err));
-    return stream_widen(s, wanted.warm_mibps, err);
+    TRY(stream_change(s, replace_settings, &(settings_request){edit, context}, err));
+    return stream_widen(s, err);
 }
 
-static status delete_rows(stream *s, bool with_consumers, error *err) {
+static status delete_rows(stream *s, meta_txn *txn, void *argument, error *err) {
+    bool with_consumers = *(const bool *)argument;
     const stream_identity *identity = &s->identity;
     SCOPED(arena_release) arena mem = {0};
-    SCOPED(meta_end) meta_txn *txn = NULL;
-    TRY(meta_begin_write(s->service->uses.meta, &txn, err));
     int64_t holds;
     TRY(holds_count(txn, identity->id, &holds, err));
     if (holds > 0)
@@ -176,21 +173,13 @@ static status delete_rows(stream *s, bool with_consumers, error *err) {
         TRY(resource_forget(txn, row_text(row, 0), err));
     TRY(resource_forget(txn, identity->arn, err));
     TRY(meta_run(txn, SQL("DELETE FROM streams WHERE id = $1", identity->id), err));
-    TRY(meta_run(txn,
-                 SQL("INSERT INTO stream_remains VALUES ($1) ON CONFLICT DO NOTHING", identity->id),
-                 err));
-    return meta_commit(txn, err);
+    return meta_run(
+        txn, SQL("INSERT INTO stream_remains VALUES ($1) ON CONFLICT DO NOTHING", identity->id),
+        err);
 }
 
 status stream_delete(stream *s, bool with_consumers, error *err) {
-    LOCK_SCOPE(&s->control);
-    TRY(stream_check_alive(s, err));
-    stream_pause_puts(s);
-    status result = delete_rows(s, with_consumers, err);
-    if (succeeded(result))
-        stream_forget(s);
-    stream_resume_puts(s);
-    TRY(result);
+    TRY(stream_change(s, delete_rows, &with_consumers, err));
     // The stream is gone either way, and upkeep tries again.
     if (failed(streams_erase_deleted(s->service, err)))
         LOG_WARNING(&s->service->uses.rt->log, "%s", err->text);

@@ -2,6 +2,7 @@
  *
  * Promise   Every change is durable, and in effect, when its call returns: a stream is always
  *           ACTIVE. Retention runs by itself and never passes a hold (holds.h).
+ * Nodes     Finding a stream shows all that any node had acknowledged by then.
  * Failure   A stream that does not exist, or was deleted under its handle, is ST_NOT_FOUND.
  * Threads   Any. Never call these inside a metadata transaction, unless they take it.
  * Memory    A `stream` is a counted handle; release each before the service closes.
@@ -10,7 +11,7 @@
 #include "base/document.h"
 #include "base/profile.h"
 #include "base/runtime.h"
-#include "store/meta/meta.h"
+#include "store/meta/peers.h"
 
 typedef struct stream_service stream_service;
 typedef struct stream stream;
@@ -46,6 +47,7 @@ typedef struct {
     runtime *rt;
     const profile *profile;
     meta_store *meta;
+    peers *peers;
     struct log_store *logs;
     struct telemetry *telemetry; // May be null.
 } stream_dependencies;
@@ -67,6 +69,9 @@ MUST_USE status streams_find(stream_service *service, const char *region, const 
 // ST_INVALID if it is not a stream's ARN. Another account's stream is not found.
 MUST_USE status streams_find_arn(stream_service *service, const char *stream_arn, stream **out,
                                  error *err);
+// For puts, which find out for themselves if it is out of date: it asks no other node.
+MUST_USE status streams_find_recent(stream_service *service, const char *stream_arn, stream **out,
+                                    error *err);
 void stream_release(stream **s); // Clears *s and accepts a null one.
 
 // ST_IN_USE if a channel holds it, or if it has consumers and `with_consumers` is false.
@@ -75,7 +80,7 @@ MUST_USE status stream_delete(stream *s, bool with_consumers, error *err);
 const stream_identity *stream_identify(const stream *s); // Lasts as long as the handle.
 stream_settings stream_get_settings(stream *s);
 
-// Calls `edit` on the current settings, checks them and stores them, as one step.
+// Calls `edit` on the current settings, checks them and stores them, in one transaction.
 typedef status (*settings_edit)(stream_settings *settings, void *context, error *err);
 MUST_USE status stream_update(stream *s, settings_edit edit, void *context, error *err);
 

@@ -1,58 +1,91 @@
-// What streams do by themselves, once a minute: retention, and splitting hot shards.
+// What streams do by themselves, once a minute: retention, and splitting hot shards. A stream with
+// nothing to do costs no call to the metadata.
 #include "stream/internal.h"
+#include "stream/receipts.h"
 
 #include <stdlib.h>
 
 enum { STREAMS_PER_PAGE = 256 };
 
 #define UPKEEP_PERIOD_MS MINUTE_MS
+#define RETENTION_LEASE "retention"
 
-static bool has_expired(const shard *candidate, int64_t horizon_ms, uint64_t held_from) {
-    return candidate->is_closed && candidate->closed_ms < horizon_ms && candidate->end <= held_from;
-}
+// A new channel chooses its start a moment before its hold exists, and perhaps by another clock.
+#define TRIM_DELAY_MS MINUTE_MS
 
-static status forget_expired_shards(stream *s, int64_t horizon_ms, uint64_t held_from, error *err) {
-    SCOPED(vec_release) live_shards kept = {0};
-    mutex_lock(&s->lock);
+typedef struct {
+    int64_t horizon_ms;
+    uint64_t held_from;
+} expiry;
+
+static bool has_expired_shards(stream *s, const expiry *limit) {
+    LOCK_SCOPE(&s->lock);
     VEC_EACH (live, &s->shards) {
-        if (!has_expired(&live->shard, horizon_ms, held_from))
-            VEC_PUSH(&kept, *live);
+        const shard *candidate = &live->shard;
+        if (candidate->is_closed && candidate->closed_ms < limit->horizon_ms &&
+            candidate->end <= limit->held_from)
+            return true;
     }
-    bool is_unchanged = kept.len == s->shards.len;
-    if (!is_unchanged)
-        stream_adopt_shards(s, &kept);
-    mutex_unlock(&s->lock);
-    if (is_unchanged)
-        return OK;
-    return meta_write(s->service->uses.meta,
-                      SQL("DELETE FROM stream_shards"
-                          " WHERE stream_id = $1 AND closed_ms < $2 AND end_position <= $3",
-                          s->identity.id, horizon_ms, MIN(held_from, (uint64_t)INT64_MAX)),
-                      NULL, err);
+    return false;
 }
 
-static status keep_up(stream_service *service, const char *stream_arn, int64_t elapsed_ms,
-                      error *err) {
-    SCOPED(stream_release) stream *s = NULL;
-    record_log *log;
-    TRY(streams_find_arn(service, stream_arn, &s, err));
-    TRY(stream_log(s, &log, err));
+static status forget_expired_shards(stream *s, meta_txn *txn, void *request, error *err) {
+    const expiry *limit = request;
+    return meta_run(txn,
+                    SQL("DELETE FROM stream_shards"
+                        " WHERE stream_id = $1 AND closed_ms < $2 AND end_position <= $3",
+                        s->identity.id, limit->horizon_ms,
+                        MIN(limit->held_from, (uint64_t)INT64_MAX)),
+                    err);
+}
+
+static expiry expiry_if_unheld(stream *s) {
+    LOCK_SCOPE(&s->lock);
+    return (expiry){stream_horizon_ms(s), LOG_NO_END};
+}
+
+static uint64_t trim_position(const expiry *limit) {
+    return MIN(log_position_at(limit->horizon_ms - TRIM_DELAY_MS), limit->held_from);
+}
+
+// The horizon comes first: a channel that attaches after the holds are read starts beyond it.
+static status trim(stream *s, record_log *log, expiry *limit, error *err) {
     LOCK_SCOPE(&s->control);
     TRY(stream_check_alive(s, err));
+    *limit = expiry_if_unheld(s);
+    TRY(stream_held_from(s, &limit->held_from, err));
+    if (!record_log_may_trim(log, trim_position(limit)))
+        return OK;
+    return record_log_trim(log, trim_position(limit), err);
+}
 
-    // The horizon comes first: a channel that attaches after the holds are read starts beyond it.
-    int64_t horizon_ms = stream_horizon_ms(s);
-    uint64_t held_from;
-    TRY(stream_held_from(s, &held_from, err));
-    TRY(record_log_trim(log, MIN(log_position_at(horizon_ms), held_from), err));
-    TRY(stream_settle_shards(s, err));
-    TRY(stream_split_hot_shards(s, elapsed_ms, err));
-    TRY(stream_widen(s, s->settings.warm_mibps, err));
-    return forget_expired_shards(s, horizon_ms, held_from, err);
+static status retain(stream_service *service, const char *stream_arn, error *err) {
+    SCOPED(stream_release) stream *s = NULL;
+    record_log *log;
+    TRY(streams_find_recent(service, stream_arn, &s, err));
+    TRY(stream_log(s, &log, err));
+    TRY(stream_widen(s, err));
+    expiry limit = expiry_if_unheld(s);
+    if (!record_log_may_trim(log, trim_position(&limit)) && !has_expired_shards(s, &limit))
+        return OK;
+    TRY(stream_refresh(s, err));
+    TRY(trim(s, log, &limit, err));
+    return has_expired_shards(s, &limit) ? stream_change(s, forget_expired_shards, &limit, err)
+                                         : OK;
 }
 
 // A fault in one stream is logged, and the others go on.
-static status keep_up_all(stream_service *service, int64_t elapsed_ms, error *err) {
+static void note_fault(const stream_service *service, const char *stream_arn, status result,
+                       const error *err) {
+    if (failed(result) && result.code != ST_NOT_FOUND)
+        LOG_ERROR(&service->uses.rt->log, "%s: %s", stream_arn, err->text);
+}
+
+static status retain_all(stream_service *service, error *err) {
+    bool is_held;
+    TRY(lease_claim(service->uses.peers, RETENTION_LEASE, &is_held, err));
+    if (!is_held)
+        return OK;
     for (int64_t after = 0; !service->is_closing;) {
         SCOPED(arena_release) arena mem = {0};
         meta_rows rows;
@@ -64,12 +97,28 @@ static status keep_up_all(stream_service *service, int64_t elapsed_ms, error *er
             break;
         VEC_EACH (row, &rows) {
             after = row_int(row, 0);
-            status result = keep_up(service, row_text(row, 1), elapsed_ms, err);
-            if (failed(result) && result.code != ST_NOT_FOUND)
-                LOG_ERROR(&service->uses.rt->log, "%s: %s", row_text(row, 1), err->text);
+            note_fault(service, row_text(row, 1), retain(service, row_text(row, 1), err), err);
         }
     }
-    return streams_erase_deleted(service, err);
+    TRY(streams_erase_deleted(service, err));
+    return receipts_expire(service->uses.meta, clock_now_ms(&service->uses.rt->clock), err);
+}
+
+// Catching up also lets go of the streams that other nodes have deleted.
+static void split_all_hot_shards(stream_service *service, int64_t elapsed_ms) {
+    SCOPED(vec_release) VEC(stream *) used = {0};
+    mutex_lock(&service->lock);
+    MAP_EACH (entry, &service->streams)
+        VEC_PUSH(&used, stream_retain(entry->value));
+    mutex_unlock(&service->lock);
+    VEC_EACH (s, &used) {
+        error err;
+        status result = stream_catch_up(*s, &err);
+        if (succeeded(result))
+            result = stream_split_hot_shards(*s, elapsed_ms, &err);
+        note_fault(service, (*s)->identity.arn, result, &err);
+        stream_release(s);
+    }
 }
 
 status streams_erase_deleted(stream_service *service, error *err) {
@@ -92,8 +141,9 @@ int64_t streams_upkeep(void *argument) {
     int64_t elapsed_ms = llabs(now_ms - service->last_upkeep_ms);
     if (elapsed_ms >= UPKEEP_PERIOD_MS) {
         service->last_upkeep_ms = now_ms;
+        split_all_hot_shards(service, elapsed_ms);
         error err;
-        if (failed(keep_up_all(service, elapsed_ms, &err)))
+        if (failed(retain_all(service, &err)))
             LOG_ERROR(&service->uses.rt->log, "Stream upkeep: %s", err.text);
     }
     return SECOND_MS;

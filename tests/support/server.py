@@ -302,7 +302,7 @@ class Cluster(Node):
         return sorted(name for (name,) in rows if not under or name.startswith(f"{under}/"))
 
     def log_bytes(self):
-        return int(self.sql("SELECT coalesce(sum(size_bytes), 0) FROM log_chunks")[0][0])
+        return int(self.sql("SELECT coalesce(sum(size_bytes), 0) FROM record_chunks")[0][0])
 
     def next_node(self):
         return next(self.turns)

@@ -159,6 +159,7 @@ static status post_records(api_call *call, error *err) {
     api_detach(call);
     if (succeeded(result) && p->put.entries.len && !p->receipt.is_stored) {
         p->put.is_indivisible = true;
+        p->put.receipt = p->receipt.key ? &p->receipt : NULL;
         p->put.done = answer_post;
         p->put.context = call;
         result = put_submit(&p->put, p->stream, err);

@@ -130,12 +130,13 @@ static void answer_put(void *context, status result, const error *err) {
 
 static status put_records(api_call *call, error *err) {
     stream_put *put = call->state;
-    stream *s;
-    TRY(kinesis_stream(call, &s, err));
+    SCOPED(stream_release) stream *s = NULL;
     if (doc_bool(call->input, "DryRun", false)) {
+        TRY(streams_find_arn(call->services->streams, call->resource.arn, &s, err));
         TRY(put_check(put, s, err));
         return stop_if_dry_run(call, err);
     }
+    TRY(streams_find_recent(call->services->streams, call->resource.arn, &s, err));
     put->done = answer_put;
     put->context = call;
     api_detach(call);

@@ -150,7 +150,7 @@ status subscribe_to_shard(api_call *call, error *err) {
 
     f->call = call;
     f->ends_ms = clock_now_ms(&call->services->rt->clock) + SUBSCRIPTION_LIFE_MS;
-    f->subscription = subscription_open(f->stream, &f->who, f->from.shard);
+    TRY(subscription_open(f->stream, &f->who, f->from.shard, &f->subscription, err));
     api_detach(call);
     http_add_header(call->http, "Content-Type", "application/vnd.amazon.eventstream");
     // A little longer than the heartbeat, so that one is due by then.

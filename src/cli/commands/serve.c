@@ -16,6 +16,8 @@
 #define LEAST_MEMORY_BYTES (64 * MIB)
 
 static const flag serve_flags[] = {
+    {"put-window", "MS",
+     "In a cluster, how long a node gathers puts into one object; by default 50"},
     {"listen", "HOST:PORT", "Where to listen; port 0 picks a free one", "127.0.0.1:4566"},
     {"tls-cert", "FILE", "Serve TLS with this PEM certificate and its chain; SIGHUP reloads it"},
     {"tls-key", "FILE", "The certificate's PEM key"},

@@ -235,6 +235,14 @@ static status trim_log(record_log *base, uint64_t before, error *err) {
     return OK;
 }
 
+static bool may_trim(record_log *base, uint64_t before) {
+    local_log *log = (local_log *)base;
+    LOCK_SCOPE(&log->lock);
+    if (log->bases.len > 1)
+        return log->bases.items[1] <= before;
+    return log->start < log->tail.end && log->tail.end <= before;
+}
+
 static void close_log(record_log *base) {
     local_log *log = (local_log *)base;
     INVARIANT(!log->is_committing);
@@ -310,6 +318,7 @@ static const log_methods local_methods = {
     .read = local_log_read,
     .extent = get_extent,
     .trim = trim_log,
+    .may_trim = may_trim,
     .close = close_log,
 };
 

@@ -1,6 +1,7 @@
 #include "store/log/local_log.h"
 
 #include "base/memory.h"
+#include "store/log/reading.h"
 
 // How much a read of one shard may look through before it returns what it has.
 #define SEARCH_LIMIT_BYTES (64 * MIB)
@@ -12,35 +13,15 @@ typedef struct {
     uint64_t max_bytes;
 } segment_span;
 
-typedef struct {
-    local_log *log;
-    const log_query *query;
-    log_run *run;
-    log_cursor at;
-    uint64_t searched_bytes;
-    bool is_full;
-} reading;
-
-static status trimmed(error *err) {
-    return fail_as(err, ST_CONFLICT, "PositionTrimmed",
-                   "The records at this position have passed the stream's retention period.");
-}
-
-static status beyond_log(error *err) {
-    return fail_as(err, ST_CONFLICT, "PositionBeyondLog",
-                   "The position is beyond what the stream's log holds. The server's data may "
-                   "have been restored from a backup that is older than the position.");
-}
-
 // The span is empty if nothing follows the position.
 static status find_span(local_log *log, uint64_t position, bool is_exact, segment_span *out,
                         error *err) {
     LOCK_SCOPE(&log->lock);
     *out = (segment_span){0};
     if (position < log->start)
-        return trimmed(err);
+        return log_trimmed(err);
     if (position > log->tail.end && is_exact)
-        return beyond_log(err);
+        return log_beyond(err);
     if (position >= log->tail.end)
         return OK;
 
@@ -60,74 +41,14 @@ static status find_span(local_log *log, uint64_t position, bool is_exact, segmen
     return OK;
 }
 
-// Adds the records that the query wants from the body at the end of the run's bytes, packing them
-// together. The run's slices are set only when it is complete, since its bytes may yet move.
-static bool select_records(reading *r, const batch_header *header, size_t body_start) {
-    const log_query *query = r->query;
-    buffer *bytes = &r->run->bytes;
-    cursor body = cursor_over(slice_drop(buffer_view(bytes), body_start));
-    bytes->len = body_start;
-    for (uint32_t i = 0; i < header->count && !r->is_full; i++) {
-        const uint8_t *packed = body.rest.ptr;
-        log_record record = log_record_read(&body);
-        if (body.failed)
-            return false;
-        record.position = header->first_position + i;
-        record.arrival_ms = header->arrival_ms;
-        if (record.position < r->at.position)
-            continue;
-        r->at.position = record.position + 1;
-        if (query->shard != LOG_ALL_SHARDS && query->shard != record.shard)
-            continue;
-        size_t packed_bytes = (size_t)(body.rest.ptr - packed);
-        if (packed != bytes->ptr + bytes->len)
-            memmove(bytes->ptr + bytes->len, packed, packed_bytes);
-        bytes->len += packed_bytes;
-        VEC_PUSH(&r->run->records, record);
-        r->is_full = r->run->records.len >= query->max_records;
-    }
-    return true;
-}
-
-static void point_into_bytes(log_run *run) {
-    const uint8_t *next = run->bytes.ptr;
-    VEC_EACH (record, &run->records) {
-        record->data.ptr = next + LOG_RECORD_HEADER_BYTES;
-        record->key.ptr = record->data.ptr + record->data.len;
-        next = record->key.ptr + record->key.len;
-    }
-}
-
-static bool may_be_wanted(const reading *r, const batch_header *header) {
-    const log_query *query = r->query;
-    if (query->shard != LOG_ALL_SHARDS && !(header->shard_mask & log_shard_bit(query->shard)))
-        return false;
-    return r->run->records.len > 0 || header->arrival_ms >= query->not_before_ms;
-}
-
 // Takes what it can from the batch at the cursor's hint, which ends after the cursor.
-static status take_batch(reading *r, segment *s, const batch_header *header, error *err) {
-    const log_query *query = r->query;
-    uint64_t position = r->at.position;
-    if (query->is_exact && position > header->previous_end && position < header->first_position)
-        return beyond_log(err);
-    if (header->previous_end >= query->end) {
-        r->is_full = true;
+static status take_batch(log_reading *r, segment *s, const batch_header *header, error *err) {
+    bool is_wanted;
+    TRY(reading_consider(r, header, &is_wanted, err));
+    if (!is_wanted)
         return OK;
-    }
-    if (!may_be_wanted(r, header)) {
-        r->searched_bytes += MIN(batch_bytes(header), 8 * KIB);
-        r->at.position = batch_end(header);
-        return OK;
-    }
-    size_t body_start = r->run->bytes.len;
-    if (r->run->records.len > 0 && body_start + header->body_bytes > query->max_bytes) {
-        r->is_full = true;
-        return OK;
-    }
     TRY(segment_read_body(s, r->at.hint, header, &r->run->bytes, err));
-    r->searched_bytes += batch_bytes(header);
-    if (!select_records(r, header, body_start))
+    if (!reading_select(r, header))
         return segment_damage(s, r->at.hint, "a batch's records overrun it", err);
     return OK;
 }
@@ -144,9 +65,9 @@ static uint64_t check_hint(segment *s, const segment_span *span, log_cursor *at)
     return span->base;
 }
 
-static status read_span(reading *r, const segment_span *span, error *err) {
+static status read_span(local_log *log, log_reading *r, const segment_span *span, error *err) {
     SCOPED(segment_close) segment s = {0};
-    TRY(segment_open(r->log->store->rt->fs, local_segment_path(r->log, span->base).text, FILE_READ,
+    TRY(segment_open(log->store->rt->fs, local_segment_path(log, span->base).text, FILE_READ,
                      span->base, span->max_bytes, &s, err));
     uint64_t previous_end = check_hint(&s, span, &r->at);
     while (r->at.position < span->end && !r->is_full) {
@@ -165,19 +86,19 @@ static status read_span(reading *r, const segment_span *span, error *err) {
     return OK;
 }
 
-static status read_spans(reading *r, error *err) {
+static status read_spans(local_log *log, log_reading *r, error *err) {
     while (!r->is_full && r->at.position < r->query->end) {
         segment_span span;
-        TRY(find_span(r->log, r->at.position, r->query->is_exact, &span, err));
+        TRY(find_span(log, r->at.position, r->query->is_exact, &span, err));
         if (span.end == 0)
             break;
-        status result = read_span(r, &span, err);
+        status result = read_span(log, r, &span, err);
         if (result.code != ST_NOT_FOUND) {
             TRY(result);
             continue;
         }
-        if (r->at.position < record_log_extent(&r->log->base).start)
-            return trimmed(err);
+        if (r->at.position < record_log_extent(&log->base).start)
+            return log_trimmed(err);
         return fail(err, ST_CORRUPT, "The record log is damaged: %s", err->text);
     }
     return OK;
@@ -185,14 +106,6 @@ static status read_spans(reading *r, error *err) {
 
 status local_log_read(record_log *base, log_cursor *at, const log_query *query, log_run *out,
                       error *err) {
-    out->bytes.len = 0;
-    out->records.len = 0;
-    reading r = {.log = (local_log *)base, .query = query, .run = out, .at = *at};
-    status result = read_spans(&r, err);
-    // The records before a fault are good. The next read starts at the fault, and reports it.
-    if (out->records.len == 0)
-        TRY(result);
-    point_into_bytes(out);
-    *at = r.at;
-    return OK;
+    log_reading r = reading_start(*at, query, out);
+    return reading_finish(&r, read_spans((local_log *)base, &r, err), at);
 }

@@ -5,6 +5,10 @@
  * Positions Each record has a position, higher than all before it, whatever its shard. Positions
  *           follow the clock: a record's is at least log_position_at(its arrival). So they double
  *           as a time index, and a log restored from a backup does not reuse any.
+ * Sharing   Other processes may write to the same log. Each knows an extent that may be old, but is
+ *           never wrong: no record appears later before an end that anyone has seen.
+ * Fences    An append names the revision of its owner's state from which it was made. A fence
+ *           refuses older ones, so that state can change at one position while others write.
  * Failure   An append that fails with ST_NO_SPACE stored nothing; after another failure its records
  *           may still appear. Later appends work once the fault has passed. Damage to synced bytes
  *           is ST_CORRUPT, with the place, and is never skipped.
@@ -13,12 +17,14 @@
 #pragma once
 #include "base/vec.h"
 #include "store/log/batch.h"
+#include "store/meta/meta.h"
 
 typedef struct log_store log_store;
 typedef struct record_log record_log;
 
 #define LOG_ALL_SHARDS UINT32_MAX
 #define LOG_NO_END UINT64_MAX
+#define LOG_ERASED INT64_MAX
 
 enum { LOG_POSITION_TIME_SHIFT = 16 };
 
@@ -38,11 +44,14 @@ typedef struct {
 typedef struct log_append log_append;
 struct log_append {
     log_batch batch; // Not empty.
+    // If it is behind the fence, nothing is stored: ST_CONFLICT, of kind "Fenced".
+    int64_t revision;
     // Runs once, on a thread of the log's, and may be entered before record_log_append returns.
     void (*done)(void *context, status result, const error *err);
     void *context;
     uint64_t first_position; // For `done`. The batch's records are numbered from it.
     uint32_t checksum;       // The backend's.
+    record_log *log;         // The backend's.
     log_append *next;        // The backend's.
 };
 
@@ -71,7 +80,15 @@ static inline void log_run_release(log_run *run) {
 typedef struct {
     uint64_t start; // Records before it have been trimmed.
     log_cursor end; // After the last durable record.
+    int64_t fence;  // The latest that another process may have set. LOG_ERASED once it is gone.
 } log_extent;
+
+// For what other processes do to a log. It runs under a lock: it must be quick, and may call
+// nothing here but record_log_extent.
+typedef struct {
+    void (*wake)(void *context);
+    void *context;
+} log_watcher;
 
 typedef struct {
     status (*open)(log_store *store, int64_t id, record_log **out, error *err);
@@ -83,7 +100,14 @@ typedef struct {
                    error *err);
     log_extent (*extent)(record_log *log);
     status (*trim)(record_log *log, uint64_t before, error *err);
+    bool (*may_trim)(record_log *log, uint64_t before);
     void (*close)(record_log *log);
+
+    // Null where no other process can write.
+    status (*create)(log_store *store, meta_txn *txn, int64_t id, error *err);
+    status (*fence)(log_store *store, meta_txn *txn, int64_t id, int64_t revision, error *err);
+    status (*refresh)(record_log *log, meta_txn *txn, error *err);
+    void (*watch)(record_log *log, log_watcher watcher);
 } log_methods;
 
 // A backend's own structs begin with these.
@@ -94,6 +118,23 @@ struct log_store {
 struct record_log {
     const log_methods *methods;
 };
+
+static inline bool log_store_is_shared(const log_store *store) {
+    return store->methods->refresh != NULL;
+}
+
+// Joins the write transaction that makes the log's owner.
+MUST_USE static inline status record_log_create(log_store *store, meta_txn *txn, int64_t id,
+                                                error *err) {
+    return store->methods->create ? store->methods->create(store, txn, id, err) : OK;
+}
+
+// Holds other processes' appends back until the write transaction ends and, if it commits, refuses
+// those of earlier revisions. The caller must have none of its own in flight.
+MUST_USE static inline status record_log_fence(log_store *store, meta_txn *txn, int64_t id,
+                                               int64_t revision, error *err) {
+    return store->methods->fence ? store->methods->fence(store, txn, id, revision, err) : OK;
+}
 
 // Recovers the log, which is empty if it has never been written. Open each id once at a time.
 MUST_USE static inline status record_log_open(log_store *store, int64_t id, record_log **out,
@@ -125,8 +166,26 @@ MUST_USE static inline status record_log_read(record_log *log, log_cursor *at,
     return log->methods->read(log, at, query, out, err);
 }
 
+// As far as this process knows, which includes its own appends. No I/O.
 static inline log_extent record_log_extent(record_log *log) {
     return log->methods->extent(log);
+}
+
+// Brings the extent up to every append that has completed anywhere. `txn` is null, or one that has
+// set a fence: the end is then where that fence stands.
+MUST_USE static inline status record_log_refresh(record_log *log, meta_txn *txn, error *err) {
+    return log->methods->refresh ? log->methods->refresh(log, txn, err) : OK;
+}
+
+// Keeps the extent fresh from now on, and says when it has moved. It replaces any before it.
+static inline void record_log_watch(record_log *log, log_watcher watcher) {
+    if (log->methods->watch)
+        log->methods->watch(log, watcher);
+}
+
+// False if a trim would surely drop nothing. No I/O.
+static inline bool record_log_may_trim(record_log *log, uint64_t before) {
+    return log->methods->may_trim(log, before);
 }
 
 // Frees space by dropping records before a position, as many as is convenient.

@@ -40,7 +40,7 @@ void batch_header_encode(const batch_header *header, uint64_t salt, uint64_t off
     store_le32(into + 60, header_checksum(into, salt, offset));
 }
 
-static bool batch_header_decode(slice bytes, uint64_t salt, uint64_t offset, batch_header *out) {
+bool batch_header_decode(slice bytes, uint64_t salt, uint64_t offset, batch_header *out) {
     cursor c = cursor_over(bytes);
     slice magic = cursor_bytes(&c, BATCH_MAGIC.len);
     out->body_checksum = cursor_le32(&c);

@@ -31,6 +31,7 @@ static inline uint64_t batch_bytes(const batch_header *header) {
 // The salt and the offset go into the checksum, so that a record's data cannot pass for a header.
 void batch_header_encode(const batch_header *header, uint64_t salt, uint64_t offset,
                          uint8_t into[BATCH_HEADER_BYTES]);
+MUST_USE bool batch_header_decode(slice bytes, uint64_t salt, uint64_t offset, batch_header *out);
 
 // Where a segment's good bytes end.
 typedef struct {
