@@ -124,11 +124,16 @@ class Service:
         return (self.folder / "log").read_text(errors="replace")
 
     def __enter__(self):
-        return self.start()
+        with contextlib.ExitStack() as on_failure:
+            on_failure.push(self)
+            self.start()
+            on_failure.pop_all()
+        return self
 
     def __exit__(self, *_):
         self.kill()
-        shutil.rmtree(self.folder)
+        if self.folder:
+            shutil.rmtree(self.folder)
 
 
 class Postgres(Service):
@@ -193,6 +198,12 @@ class SeaweedFS(Service):
 
     stop_signal = signal.SIGKILL  # Asked politely, it waits half a minute for its own clients.
 
+    def __init__(self, port=None):
+        super().__init__(port)
+        inner = ["master.port", "volume.port", "filer.port"]
+        inner += [f"{name}.grpc" for name in (*inner, "s3.port")]
+        self.inner_ports = {name: free_port() for name in inner}
+
     def prepare(self):
         identity = {
             "name": "calve",
@@ -200,9 +211,6 @@ class SeaweedFS(Service):
             "actions": ["Admin", "Read", "Write", "List", "Tagging"],
         }
         (self.folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
-        inner = ["master.port", "volume.port", "filer.port"]
-        inner += [f"{name}.grpc" for name in (*inner, "s3.port")]
-        self.inner_ports = {name: free_port() for name in inner}
 
     def command(self):
         settings = self.inner_ports | {
@@ -330,7 +338,7 @@ class Services:
 def join_or_start(kind, variable, **options):
     if variable in os.environ:
         return kind(int(os.environ[variable]))
-    service = kind(**options).start()
+    service = kind(**options).__enter__()
     atexit.register(service.__exit__)
     os.environ[variable] = str(service.port)  # For pytest's workers.
     return service
