@@ -16,6 +16,19 @@ if(HAVE_NGHTTP2_MAX_CONTINUATIONS)
     PROPERTIES COMPILE_DEFINITIONS HAVE_NGHTTP2_MAX_CONTINUATIONS)
 endif()
 
+# librdkafka is loaded at first use, so the build needs only its headers.
+if(CALVE_KAFKA)
+  find_path(RDKAFKA_INCLUDE_DIR librdkafka/rdkafka.h)
+endif()
+if(CALVE_KAFKA AND RDKAFKA_INCLUDE_DIR)
+  set(WITH_KAFKA ON)
+  target_include_directories(PkgConfig::SERVER INTERFACE ${RDKAFKA_INCLUDE_DIR})
+  set_source_files_properties(src/stream/outside/outside.c
+    PROPERTIES COMPILE_DEFINITIONS CALVE_WITH_KAFKA)
+else()
+  message(STATUS "Building without Kafka")
+endif()
+
 # CRoaring ships no pkg-config file before version 0.3.
 find_library(ROARING_LIBRARY roaring REQUIRED)
 target_link_libraries(PkgConfig::CORE INTERFACE ${ROARING_LIBRARY})

@@ -3,6 +3,8 @@
 #include "base/memory.h"
 #include "net/aws_profiles.h"
 #include "net/credential_chain.h"
+#include "stream/outside/outside.h"
+#include "stream/outside/settings.h"
 
 enum { MAX_NAME_LENGTH = 128, MAX_DESTINATIONS = 1000 };
 
@@ -64,7 +66,17 @@ static bool names_address(const json_t *settings) {
            doc_text(settings, "s3-endpoint");
 }
 
+static bool is_source(const json_t *settings) {
+    return remote_kind_of(settings) == REMOTE_SOURCE;
+}
+
+static const char *const *setting_names_for(const json_t *settings) {
+    return is_source(settings) ? outside_setting_names : remote_setting_names;
+}
+
 static status check_settings(const json_t *settings, error *err) {
+    if (is_source(settings))
+        return outside_check_settings(settings, err);
     TRY(remote_check_settings(settings, err));
     bool must_sign =
         !doc_text(settings, "catalog") || text_equal(doc_text(settings, "catalog-auth"), "sigv4");
@@ -112,6 +124,8 @@ static bool is_changed(const json_t *before, const json_t *after, const char *na
 
 static status check_change(const json_t *before, const json_t *after, const json_t *changes,
                            error *err) {
+    if (is_source(before) || is_source(after))
+        return outside_check_change(before, after, changes, err);
     if (remote_kind_of(before) != remote_kind_of(after))
         return fail(err, ST_INVALID, "A bucket cannot become a catalog, nor a catalog a bucket.");
     bool has_moved = is_changed(before, after, "catalog") ||
@@ -135,7 +149,8 @@ static json_t *apply_changes(const json_t *before, const json_t *changes, arena 
     const char *name;
     json_t *value;
     json_object_foreach ((json_t *)changes, name, value) {
-        if (text_equal(json_string_value(value), "") && text_index(remote_setting_names, name) >= 0)
+        if (text_equal(json_string_value(value), "") &&
+            text_index(setting_names_for(before), name) >= 0)
             json_object_del(after, name);
         else
             doc_set(after, name, json_deep_copy(value));
@@ -167,8 +182,9 @@ status destinations_remove(destinations *d, const char *name, error *err) {
 static destination_info describe(const char *name, json_t *settings, arena *mem) {
     destination_info info = {arena_copy_text(mem, name), remote_kind_of(settings),
                              doc_text(settings, "bucket"), settings};
-    for (const char *const *setting = remote_setting_names; *setting; setting++) {
-        if (remote_setting_is_secret(*setting) && json_object_del(settings, *setting) == 0)
+    for (const char *const *setting = setting_names_for(settings); *setting; setting++) {
+        bool is_secret = remote_setting_is_secret(*setting) || outside_setting_is_secret(*setting);
+        if (is_secret && json_object_del(settings, *setting) == 0)
             VEC_PUSH_IN(mem, &info.secret_names, *setting);
     }
     return info;
@@ -225,10 +241,30 @@ status destinations_reach_bucket(destinations *d, const char *name, arena *mem, 
     return OK;
 }
 
-status destinations_probe(destinations *d, const char *name, arena *mem, const char **finding,
-                          error *err) {
+static status load_for_source(void *d, const char *name, arena *mem, json_t **out, error *err) {
+    return load(d, name, mem, out, err);
+}
+
+channel_source *destinations_open_source(destinations *d, const char *name, runtime *rt) {
+    return outside_open(&(outside_options){rt, d->http, d->own_keys, load_for_source, d, name});
+}
+
+static status probe_source(destinations *d, const char *name, runtime *rt, arena *mem,
+                           const char **finding, error *err) {
+    SCOPED(source_close) channel_source *source = destinations_open_source(d, name, rt);
+    source_shards shards = {0};
+    TRY(source_list_shards(source, mem, &shards, err));
+    *finding =
+        arena_format(mem, "Reached the source, which has %zu shards or partitions.", shards.len);
+    return OK;
+}
+
+status destinations_probe(destinations *d, const char *name, runtime *rt, arena *mem,
+                          const char **finding, error *err) {
     json_t *settings;
     remote_defaults defaults;
     TRY(prepare(d, name, mem, &settings, &defaults, err));
+    if (is_source(settings))
+        return probe_source(d, name, rt, mem, finding, err);
     return remote_probe(settings, &defaults, mem, finding, err);
 }

@@ -1,13 +1,15 @@
 /* destinations.h: named places outside this server that channels deliver to, with their keys.
  *
  * Settings are those of remote.h. The server's own AWS keys serve a destination that has none, but
- * only if it names no address, so that they go nowhere but to AWS.
+ * only if it names no address, so that they go nowhere but to AWS. The outside logs that pipelines
+ * read are stored here too, since they need the same care.
  *
  * Promise   No call returns a secret.
  * Failure   An unknown name is ST_NOT_FOUND, a taken one ST_EXISTS, and bad settings ST_INVALID.
  * Threads   Any.
  */
 #pragma once
+#include "base/runtime.h"
 #include "catalog/remote.h"
 #include "store/meta/meta.h"
 
@@ -46,5 +48,9 @@ MUST_USE status destinations_reach_catalog(destinations *d, const char *name, ar
 MUST_USE status destinations_reach_bucket(destinations *d, const char *name, arena *mem,
                                           object_store **out, const char **bucket, error *err);
 
-MUST_USE status destinations_probe(destinations *d, const char *name, arena *mem,
-                                   const char **finding, error *err); // See remote_probe.
+// See stream/outside/outside.h. It must be closed before `d`.
+struct channel_source *destinations_open_source(destinations *d, const char *name, runtime *rt);
+
+// See remote_probe. A source's shards are counted.
+MUST_USE status destinations_probe(destinations *d, const char *name, runtime *rt, arena *mem,
+                                   const char **finding, error *err);

@@ -19,6 +19,8 @@ bool remote_setting_is_secret(const char *name) {
 }
 
 remote_kind remote_kind_of(const json_t *settings) {
+    if (doc_text(settings, "source"))
+        return REMOTE_SOURCE;
     return doc_text(settings, "bucket") ? REMOTE_BUCKET : REMOTE_TABLES;
 }
 

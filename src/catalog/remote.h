@@ -11,7 +11,8 @@
 #include "catalog/catalog_client.h"
 #include "net/http/client.h"
 
-typedef enum { REMOTE_TABLES, REMOTE_BUCKET } remote_kind;
+// A source has the settings of stream/outside/settings.h instead, and cannot be opened here.
+typedef enum { REMOTE_TABLES, REMOTE_BUCKET, REMOTE_SOURCE } remote_kind;
 
 // Outlives what is opened with it.
 typedef struct {

@@ -32,6 +32,7 @@ static const struct {
     {"name", offsetof(channel_settings, name)},
     {"role", offsetof(channel_settings, role_arn)},
     {"stream", offsetof(channel_settings, stream_arn)},
+    {"outside", offsetof(channel_settings, outside)},
     {"schema", offsetof(channel_settings, schema_arn)},
     {"compression", offsetof(channel_settings, compression)},
     {"dead-letter-bucket", offsetof(channel_settings, dead_letter_bucket.arn)},

@@ -45,7 +45,8 @@ typedef struct {
     const char *region;
     const char *name;
     const char *role_arn;
-    const char *stream_arn;
+    const char *stream_arn; // For an outside source, its address.
+    const char *outside;    // The stored destination with that source's settings. Otherwise null.
     record_format format;
     const char *schema_arn; // May be null.
     destination_kind kind;

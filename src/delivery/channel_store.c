@@ -29,6 +29,11 @@ status channel_not_found(const profile *account, const char *id, error *err) {
     return fail(err, ST_NOT_FOUND, "Channel %s under account %s not found.", id, account->account);
 }
 
+// An outside stream may have the very ARN of one here, and must not use up that one's quota.
+static const char *quota_key(const channel_settings *s) {
+    return s->outside ?: s->stream_arn;
+}
+
 static status check_quota(meta_txn *txn, const profile *account, const channel_settings *s,
                           error *err) {
     const char *kind = destination_kind_names[s->kind];
@@ -36,7 +41,7 @@ static status check_quota(meta_txn *txn, const profile *account, const channel_s
     TRY(meta_query_int(
         txn,
         SQL("SELECT count(*) FROM channels WHERE stream_arn = $1 AND destination = $2",
-            s->stream_arn, kind),
+            quota_key(s), kind),
         &count, err));
     int64_t limit = account->quotas[s->kind == DESTINATION_TABLE ? QUOTA_TABLE_CHANNELS_PER_STREAM
                                                                  : QUOTA_S3_CHANNELS_PER_STREAM];
@@ -54,7 +59,7 @@ status channel_insert(meta_txn *txn, const profile *account, const channel *c, e
     status inserted = meta_run(
         txn,
         SQL("INSERT INTO channels VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, NULL, $11)",
-            c->id, s->region, s->name, s->stream_arn, destination_kind_names[s->kind],
+            c->id, s->region, s->name, quota_key(s), destination_kind_names[s->kind],
             channel_state_names[c->state], c->reason, c->created_ms, c->stream_created_ms,
             settings_encode(s, &mem), c->position),
         err);

@@ -46,7 +46,8 @@ static status check_settings(const delivery_service *service, channel_settings *
                              const json_t *tags, arena *mem, error *err) {
     TRY(freshness_check(s->freshness_seconds, service->uses.profile, err));
     TRY(settings_take_options(s, tags, service->uses.profile, mem, err));
-    TRY(check_is_local(service, s, "StreamARN", s->stream_arn, mem, err));
+    if (!s->outside)
+        TRY(check_is_local(service, s, "StreamARN", s->stream_arn, mem, err));
     TRY(check_is_local(service, s, "GSRSchemaARN", s->schema_arn, mem, err));
     if (!settings_remote(s))
         TRY(check_is_local(service, s, "TableBucketARN", s->table_bucket_arn, mem, err));
@@ -75,12 +76,23 @@ static channel draft(const delivery_service *service, const channel_settings *se
     return c;
 }
 
-// Without `commits`, it only finds out whether the channel would be refused.
+static status choose_start(channel *c, channel_source *source, arena *mem, error *err) {
+    json_t *place;
+    status found = source_place_at(source, settings_start_ms(&c->settings), mem, &place, err);
+    if (failed(found)) // An outside log that is out of reach is no fault of this server's.
+        return c->settings.outside ? refuse(err, "%s", err->text) : found;
+    c->position = position_encode(&(position){.place = place}, mem);
+    return OK;
+}
+
+// Without `commits`, it only finds out whether the channel would be refused. An outside source has
+// no stream.
 static status insert(const delivery_service *service, stream *s, const channel *c,
                      const json_t *tags, bool commits, error *err) {
     SCOPED(meta_end) meta_txn *txn = NULL;
     TRY(meta_begin_write(service->uses.meta, &txn, err));
-    TRY(stream_attach(s, txn, c->arn, err));
+    if (s)
+        TRY(stream_attach(s, txn, c->arn, err));
     TRY(channel_insert(txn, service->uses.profile, c, err));
     TRY(tags_put(txn, c->arn, tags, err));
     return commits ? meta_commit(txn, err) : OK;
@@ -94,14 +106,14 @@ status delivery_create(delivery_service *service, const channel_settings *settin
         TRY(remote_admit(&service->uses, &c, mem, err));
     TRY(role_admit(&service->uses, &c, err));
     SCOPED(stream_release) stream *s = NULL;
-    TRY(streams_find_arn(service->uses.streams, settings->stream_arn, &s, err));
-    c.stream_created_ms = stream_identify(s)->created_ms;
+    if (!settings->outside)
+        TRY(streams_find_arn(service->uses.streams, settings->stream_arn, &s, err));
+    c.stream_created_ms = s ? stream_identify(s)->created_ms : c.created_ms;
+    SCOPED(source_close) channel_source *source = NULL;
+    TRY(channel_open_source(&service->uses, &c, &source, err));
+    TRY(choose_start(&c, source, mem, err));
 
     LOCK_SCOPE(&service->control);
-    SCOPED(source_close) channel_source *source = stream_open_source(s, c.arn);
-    json_t *place;
-    TRY(source_place_at(source, settings_start_ms(&c.settings), mem, &place, err));
-    c.position = position_encode(&(position){.place = place}, mem);
     status admitted = destination_of(&c)->admit(&service->uses, &c, source, mem, err);
     if (admitted.code == ST_EXISTS) // A repeated request should hear that its channel exists.
         TRY(insert(service, s, &c, tags, false, err));

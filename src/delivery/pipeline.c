@@ -6,6 +6,7 @@
 #include "catalog/containers.h"
 #include "delivery/options.h"
 #include "delivery/pipeline_role.h"
+#include "delivery/remote.h"
 #include "delivery/role.h"
 #include "delivery/service.h"
 #include "delivery/table_layout.h"
@@ -28,11 +29,12 @@ typedef struct {
     channel_settings settings;
     json_t *tags;
     const char *remote_name; // Null for a table of this server.
-    const char *own_name;    // Of its role and its schema. No other pipeline has had it.
+    const char *own_name;    // Of its role, schema and source. No other pipeline has had it.
     const char *dead_letter_bucket;
     table_bucket table_bucket;
 
     // What a refusal must take back.
+    bool made_source;
     bool made_stream;
     bool made_table_bucket;
     bool made_dead_letter_bucket;
@@ -90,6 +92,23 @@ static status choose_partitioning(assembly *a, error *err) {
     return OK;
 }
 
+static status choose_source(assembly *a, error *err) {
+    const pipeline_request *request = a->request;
+    const char *stray = json_object_iter_key(json_object_iter((json_t *)request->from_settings));
+    if (!request->from && stray)
+        return refuse(err, "The setting %s is for an outside source, and none is given.", stray);
+    if (request->from && a->uses->profile->strict_aws)
+        return refuse(err, "A channel on AWS has no outside source, so --strict-aws refuses one.");
+    if (doc_get(request->from_settings, "source"))
+        return refuse(err, "Give the source as from, not among its settings.");
+    a->settings.outside = request->from ? a->own_name : NULL;
+    a->settings.stream_arn =
+        request->from
+            ?: arn_format(a->mem, "kinesis", request->region, a->uses->profile->account,
+                          "stream/%s", request->name);
+    return OK;
+}
+
 static status plan(assembly *a, error *err) {
     const pipeline_request *request = a->request;
     const char *account = a->uses->profile->account;
@@ -109,8 +128,6 @@ static status plan(assembly *a, error *err) {
         .name = request->name,
         .role_arn =
             identity_arn(a->uses->access, IDENTITY_ROLE, PIPELINE_ROLE_PATH, a->own_name, a->mem),
-        .stream_arn =
-            arn_format(a->mem, "kinesis", request->region, account, "stream/%s", request->name),
         .format = RECORDS_JSON,
         .kind = DESTINATION_TABLE,
         .freshness_seconds = request->freshness_seconds ?: usual_seconds,
@@ -118,6 +135,7 @@ static status plan(assembly *a, error *err) {
         .dead_letter_bucket = {bucket_arn(a->mem, a->dead_letter_bucket, NULL), account},
         .error_prefix = arena_format(a->mem, "%s/", request->name),
     };
+    TRY(choose_source(a, err));
     TRY(name_table(a, err));
     return choose_partitioning(a, err);
 }
@@ -150,6 +168,18 @@ static status ensure_stream(assembly *a, error *err) {
     };
     TRY(streams_create(a->uses->streams, &request, err));
     a->made_stream = true;
+    return OK;
+}
+
+// It makes the server call out, so it takes the rights that a destination does.
+static status store_source(assembly *a, error *err) {
+    const char *resource = remote_arn(a->uses->profile, a->own_name, a->mem);
+    TRY(may(a->caller, "calve:CreateDestination", resource, err));
+    json_t *settings = doc_keep(a->mem, json_object());
+    doc_set_text(settings, "source", a->request->from);
+    json_object_update(settings, (json_t *)a->request->from_settings);
+    TRY(destinations_add(a->uses->destinations, a->own_name, settings, err));
+    a->made_source = true;
     return OK;
 }
 
@@ -241,12 +271,13 @@ static status check_name_is_free(assembly *a, error *err) {
 
 static status assemble(assembly *a, channel *out, error *err) {
     TRY(plan(a, err));
-    TRY(may(a->caller, "kinesis:AssociateStreamsWithChannel", a->settings.stream_arn, err));
+    if (!a->settings.outside)
+        TRY(may(a->caller, "kinesis:AssociateStreamsWithChannel", a->settings.stream_arn, err));
     TRY(check_name_is_free(a, err));
     if (a->request->schema_text)
         TRY(register_schema(a, err));
     TRY(make_role(a, err));
-    TRY(ensure_stream(a, err));
+    TRY(a->settings.outside ? store_source(a, err) : ensure_stream(a, err));
     if (!a->remote_name)
         TRY(ensure_table_bucket(a, err));
     TRY(ensure_dead_letter_bucket(a, err));
@@ -283,6 +314,8 @@ static void take_back(const assembly *a) {
         note_leftover(uses, catalog_delete_bucket(uses->catalog, &a->table_bucket, &err), &err);
     if (a->made_stream)
         note_leftover(uses, delete_stream(uses, a->settings.stream_arn, &err), &err);
+    if (a->made_source)
+        note_leftover(uses, destinations_remove(uses->destinations, a->own_name, &err), &err);
     if (a->made_role)
         note_leftover(uses, pipeline_role_delete(uses, a->settings.role_arn, &err), &err);
     if (a->settings.schema_arn)
@@ -307,6 +340,12 @@ status pipeline_delete(delivery_service *service, const caller_rights *caller, c
                        bool with_stream, error *err) {
     const delivery_dependencies *uses = &service->uses;
     const channel_settings *s = &c->settings;
+    SCOPED(arena_release) arena mem = {0};
+    if (s->outside && with_stream)
+        return refuse(err, "%s is not this server's, and Calve does not delete it.", s->stream_arn);
+    if (s->outside)
+        TRY(may(caller, "calve:DeleteDestination", remote_arn(uses->profile, s->outside, &mem),
+                err));
     TRY(may(caller, "iam:DeleteRolePolicy", s->role_arn, err));
     TRY(may(caller, "iam:DeleteRole", s->role_arn, err));
     if (has_own_schema(s))
@@ -320,6 +359,8 @@ status pipeline_delete(delivery_service *service, const caller_rights *caller, c
     note_leftover(uses, pipeline_role_delete(uses, s->role_arn, err), err);
     if (has_own_schema(s))
         note_leftover(uses, delete_schema(uses, s, err), err);
+    if (s->outside)
+        note_leftover(uses, destinations_remove(uses->destinations, s->outside, err), err);
     if (with_stream)
         TRY_IN(delete_stream(uses, s->stream_arn, err), err, "The stream alone is left");
     return OK;

@@ -16,9 +16,11 @@
 typedef struct {
     const char *region;
     const char *name;
-    const char *table;       // BUCKET.NAMESPACE.TABLE; at a destination, NAMESPACE.TABLE.
-    const char *schema_text; // A JSON Schema.
-    const char *partition;   // As in table/layout.h.
+    const char *from;            // An outside log to read, in place of a stream here.
+    const json_t *from_settings; // As in stream/outside/settings.h, but for "source".
+    const char *table;           // BUCKET.NAMESPACE.TABLE; at a destination, NAMESPACE.TABLE.
+    const char *schema_text;     // A JSON Schema.
+    const char *partition;       // As in table/layout.h.
     int64_t freshness_seconds;
     const json_t *tags; // The channel's. They win over the defaults.
 } pipeline_request;
@@ -27,7 +29,8 @@ MUST_USE status pipeline_create(delivery_service *service, const caller_rights *
                                 const pipeline_request *request, arena *mem, channel *out,
                                 error *err);
 
-// Deletes the channel, its role and its schema. The table and the dead letters stay.
+// Deletes the channel, its role, its schema and its source's settings. The table and the dead
+// letters stay.
 MUST_USE status pipeline_delete(delivery_service *service, const caller_rights *caller,
                                 const channel *c, bool with_stream, error *err);
 

@@ -50,6 +50,8 @@ static const char *policy_of(const delivery_dependencies *uses, const channel_se
         allow(statements, "calve:UseDestination", remote_arn(uses->profile, remote_name, mem));
     else
         allow_table(statements, s, mem);
+    if (s->outside)
+        allow(statements, "calve:UseDestination", remote_arn(uses->profile, s->outside, mem));
     allow(statements, "s3:ListBucket", s->dead_letter_bucket.arn);
     allow(statements, "s3:PutObject",
           arena_format(mem, "%s/%s*", s->dead_letter_bucket.arn, s->error_prefix));

@@ -8,16 +8,24 @@ const char *remote_arn(const profile *account, const char *name, arena *mem) {
     return arn_format(mem, "calve", "", account->account, "destination/%s", name);
 }
 
-static status check_role(const delivery_dependencies *uses, const channel *c, arena *mem,
-                         error *err) {
-    const char *resource = remote_arn(uses->profile, settings_remote(&c->settings), mem);
-    return role_may(uses, c, "calve:UseDestination", resource, NULL, err);
+static status check_role(const delivery_dependencies *uses, const channel *c, const char *name,
+                         arena *mem, error *err) {
+    return role_may(uses, c, "calve:UseDestination", remote_arn(uses->profile, name, mem), NULL,
+                    err);
+}
+
+status remote_may_read_source(const delivery_dependencies *uses, const channel *c, arena *mem,
+                              error *err) {
+    return c->settings.outside ? check_role(uses, c, c->settings.outside, mem, err) : OK;
 }
 
 status remote_admit(const delivery_dependencies *uses, const channel *c, arena *mem, error *err) {
     const channel_settings *s = &c->settings;
     destination_info found;
     TRY(destinations_get(uses->destinations, settings_remote(s), mem, &found, err));
+    if (found.kind == REMOTE_SOURCE)
+        return refuse(err, "%s is a pipeline's source. Nothing can be delivered to it.",
+                      found.name);
     bool is_bucket = found.kind == REMOTE_BUCKET;
     if (is_bucket != (s->kind == DESTINATION_BUCKET))
         return refuse(err, "The destination %s is a %s, which does not suit this channel.",
@@ -32,14 +40,14 @@ status remote_admit(const delivery_dependencies *uses, const channel *c, arena *
 
 status remote_reach_catalog(const delivery_dependencies *uses, const channel *c, arena *mem,
                             catalog_client **out, error *err) {
-    TRY(check_role(uses, c, mem, err));
+    TRY(check_role(uses, c, settings_remote(&c->settings), mem, err));
     return destinations_reach_catalog(uses->destinations, settings_remote(&c->settings), mem, out,
                                       err);
 }
 
 status remote_reach_bucket(const delivery_dependencies *uses, const channel *c, arena *mem,
                            object_store **out, const char **bucket, error *err) {
-    TRY(check_role(uses, c, mem, err));
+    TRY(check_role(uses, c, settings_remote(&c->settings), mem, err));
     return destinations_reach_bucket(uses->destinations, settings_remote(&c->settings), mem, out,
                                      bucket, err);
 }

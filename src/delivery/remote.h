@@ -17,4 +17,8 @@ MUST_USE status remote_reach_catalog(const delivery_dependencies *uses, const ch
 MUST_USE status remote_reach_bucket(const delivery_dependencies *uses, const channel *c, arena *mem,
                                     object_store **out, const char **bucket, error *err);
 
+// The settings of an outside source are stored as a destination too, and need the same right.
+MUST_USE status remote_may_read_source(const delivery_dependencies *uses, const channel *c,
+                                       arena *mem, error *err);
+
 const char *remote_arn(const profile *account, const char *name, arena *mem);

@@ -3,6 +3,7 @@
 #include "base/bytes.h"
 #include "base/memory.h"
 #include "delivery/dead_letters.h"
+#include "delivery/remote.h"
 #include "delivery/role.h"
 
 // A round can end only between runs. They start small, in case every row is a partition of its own.
@@ -70,16 +71,18 @@ status round_take(delivery_round *r, source_run run, error *err) {
 static status read_log(delivery_round *r, void *context, error *err) {
     size_t *max_runs = context;
     const destination *to = destination_of(&r->channel);
+    TRY(remote_may_read_source(r->uses, &r->channel, &r->mem, err));
     TRY(source_open_reader(r->source, r->start.place, &r->reader, err));
     size_t run_bytes = FIRST_RUN_BYTES;
     for (size_t count = 0; count < *max_runs && r->tally.read_bytes < ROUND_BYTES; count++) {
         source_run run;
         TRY(source_read_run(r->reader, run_bytes, &run, err));
+        if (run.len || run.has_moved)
+            TRY(round_take(r, run, err));
         if (!run.len) {
             *max_runs = count;
             break;
         }
-        TRY(round_take(r, run, err));
         if (to->has_enough && to->has_enough(r))
             break;
         run_bytes = MIN(2 * run_bytes, MAX_RUN_BYTES);

@@ -258,7 +258,7 @@ runner *runner_open(scheduler *s, const assignment *given) {
         .name = memory_copy_text(c->settings.name),
         .lease = memory_copy_text(given->lease),
         .created_ms = c->created_ms,
-        .is_remote = settings_remote(&c->settings) != NULL,
+        .is_remote = settings_remote(&c->settings) || c->settings.outside,
         .task = {run_round, r},
         .users = 1,
         .oldest_ms = SOURCE_LATEST,

@@ -20,10 +20,12 @@ bool is_position_property(const char *key) {
            text_ends_with(key + strlen(PROPERTY_PREFIX), PROPERTY_SUFFIX);
 }
 
-static bool is_of_source(channel_source *source, const json_t *place) {
+// A source that cannot say must not pass for another, or its records would be delivered again.
+static status is_of_source(channel_source *source, const json_t *place, bool *out, error *err) {
     bool unused;
-    error foreign;
-    return succeeded(source_has_reached(source, place, place, &unused, &foreign));
+    status compared = source_has_reached(source, place, place, &unused, err);
+    *out = succeeded(compared);
+    return compared.code == ST_INVALID ? OK : compared;
 }
 
 static status find_last_trace(const table_metadata *m, channel_source *source, arena *mem,
@@ -35,8 +37,9 @@ static status find_last_trace(const table_metadata *m, channel_source *source, a
             continue;
         position at;
         TRY(position_decode(json_string_value(value), mem, &at, err));
-        bool is_later = !last->property || at.after_sequence > last->at.after_sequence;
-        if (is_later && is_of_source(source, at.place))
+        bool is_ours;
+        TRY(is_of_source(source, at.place, &is_ours, err));
+        if (is_ours && (!last->property || at.after_sequence > last->at.after_sequence))
             *last = (trace){key, at};
     }
     return OK;

@@ -76,6 +76,9 @@ static status is_retained(channel_source *source, const json_t *place, const jso
     json_t *horizon;
     int64_t oldest_ms;
     TRY(source_place_at(source, SOURCE_OLDEST, mem, &horizon, err));
+    TRY(source_has_reached(source, place, horizon, out, err));
+    if (*out)
+        return OK;
     TRY(source_oldest_unread(source, horizon, &oldest_ms, err));
     *out = wanted_ms >= oldest_ms;
     return OK;

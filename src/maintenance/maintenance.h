@@ -21,7 +21,6 @@ typedef struct {
     struct peers *peers;
     object_store *objects;
     struct telemetry *telemetry; // May be null.
-    struct stream_service *streams;
     catalog_service *catalog;
     struct delivery_service *delivery;
 } maintenance_dependencies;

@@ -5,6 +5,7 @@
  * Positions A place in a source is a JSON object of shard id to text, to be stored as it is. It
  *           lists the shards in progress there: the source knows from lineage which others are
  *           finished and which are still to come. Only the source can compare two places.
+ *           An outside log (outside/outside.h) adds one member that identifies it.
  * Failure   ST_CONFLICT, of kind "PositionBeyondLog": the place is not in this log, as after the
  *           restore of a backup. ST_CONFLICT, of kind "PositionTrimmed": records after it are gone.
  *           ST_INVALID: the place is malformed or another source's. ST_CORRUPT names the damage.
@@ -48,6 +49,7 @@ typedef struct {
 typedef struct {
     const source_record *items;
     size_t len;
+    bool has_moved; // The place is worth storing, even if the run has no records.
 } source_run;
 
 // How users know a record.
@@ -130,9 +132,9 @@ MUST_USE static inline status source_open_reader(channel_source *s, const json_t
     return s->methods->open_reader(s, place, out, err);
 }
 
-// The next records of all shards, without waiting; none means that the reader has caught up. A run
-// holds at most `max_bytes`, or else the records of one put, which are at most about 10 MiB.
-// A failed read does not move the reader.
+// The next records of all shards, without waiting for new ones. None means that the reader has
+// caught up, or has been at a slow log for long enough. A run holds at most `max_bytes`, or else
+// the records of one put, which are at most about 10 MiB. A failed read does not move the reader.
 MUST_USE static inline status source_read_run(source_reader *r, size_t max_bytes, source_run *out,
                                               error *err) {
     return r->methods->read(r, max_bytes, out, err);

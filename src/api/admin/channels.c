@@ -63,6 +63,8 @@ void admin_describe_channel(api_call *call, const channel *c, json_t *into) {
     doc_set_text(into, "id", c->id);
     doc_set_text(into, "arn", c->arn);
     doc_set_text(into, "streamArn", c->settings.stream_arn);
+    doc_set_text(into, "from", c->settings.outside ? c->settings.stream_arn : NULL);
+    doc_set_text(into, "fromDestination", c->settings.outside);
     doc_set_text(into, "destinationType", destination_kind_names[c->settings.kind]);
     doc_set_text(into, "status", channel_state_names[c->state]);
     doc_set_bool(into, "paused", progress.is_paused);

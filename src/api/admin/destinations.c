@@ -6,7 +6,7 @@
 
 static const shape settings_input[] = {
     {"settings", SHAPE_MAP, .required = true, .is_private = true,
-     .item = &(const shape){.type = SHAPE_STRING, .max = 16384, .is_private = true}},
+     .item = &(const shape){.type = SHAPE_STRING, .max = 65536, .is_private = true}},
     {0},
 };
 
@@ -23,7 +23,9 @@ static status locate(api_call *call, error *err) {
 
 static void describe(const destination_info *info, json_t *into) {
     doc_set_text(into, "name", info->name);
-    doc_set_text(into, "kind", info->kind == REMOTE_BUCKET ? "bucket" : "tables");
+    static const char *const kinds[] = {
+        [REMOTE_TABLES] = "tables", [REMOTE_BUCKET] = "bucket", [REMOTE_SOURCE] = "source"};
+    doc_set_text(into, "kind", kinds[info->kind]);
     doc_set(into, "settings", json_incref(info->settings));
     json_t *secrets = doc_set_array(into, "storedSecrets");
     VEC_EACH (secret, &info->secret_names)
@@ -66,8 +68,8 @@ static status delete(api_call *call, error *err) {
 static status check(api_call *call, error *err) {
     TRY(get(call, err));
     const char *finding;
-    bool works = succeeded(
-        destinations_probe(call->services->destinations, name_of(call), call->mem, &finding, err));
+    bool works = succeeded(destinations_probe(call->services->destinations, name_of(call),
+                                              call->services->rt, call->mem, &finding, err));
     doc_set_bool(call->output, "works", works);
     doc_set(call->output, "finding", doc_string(slice_text(works ? finding : err->text)));
     return OK;

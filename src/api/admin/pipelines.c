@@ -17,6 +17,9 @@ static void describe(api_call *call, const channel *c, json_t *into) {
 static const shape create_input[] = {
     {"name", SHAPE_STRING, .required = true, .max = 56, .pattern = "[a-zA-Z0-9][a-zA-Z0-9_.-]*"},
     ADMIN_REGION_RULE,
+    {"from", SHAPE_STRING, .min = 1, .max = 2048, .is_private = true},
+    {"fromSettings", SHAPE_MAP, .max = 50, .is_private = true,
+     .item = &(const shape){.type = SHAPE_STRING, .max = 65536, .is_private = true}},
     {"table", SHAPE_STRING, .min = 1, .max = 600},
     {"schema", SHAPE_STRING, .min = 1, .max = 170000, .is_private = true},
     {"partition", SHAPE_STRING, .min = 1, .max = 2048},
@@ -36,6 +39,8 @@ static status create_pipeline(api_call *call, error *err) {
     pipeline_request request = {
         .region = admin_region(call),
         .name = doc_text(call->input, "name"),
+        .from = doc_text(call->input, "from"),
+        .from_settings = doc_get(call->input, "fromSettings"),
         .table = doc_text(call->input, "table"),
         .schema_text = doc_text(call->input, "schema"),
         .partition = doc_text(call->input, "partition"),

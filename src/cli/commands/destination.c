@@ -1,5 +1,6 @@
 #include "cli/destination_calls.h"
 #include "cli/report.h"
+#include "cli/source_flags.h"
 
 #include <stdio.h>
 
@@ -19,11 +20,10 @@ static void print_destination(const invocation *in, const json_t *destination) {
     if (report_as_json(in, destination))
         return;
     printf("%s", doc_text_or(destination, "name", ""));
-    for (const char *const *name = remote_setting_names; *name; name++) {
-        const char *value = doc_text(doc_get(destination, "settings"), *name);
-        if (value)
-            printf(" %s=%s", *name, value);
-    }
+    const char *name;
+    json_t *value;
+    json_object_foreach (doc_get(destination, "settings"), name, value)
+        printf(" %s=%s", name, json_string_value(value) ?: "");
     const json_t *secrets = doc_get(destination, "storedSecrets");
     for (size_t i = 0; i < json_array_size(secrets); i++)
         printf(" %s=(stored)", json_string_value(json_array_get(secrets, i)) ?: "");
@@ -44,7 +44,10 @@ static status list(invocation *in, error *err) {
 
 static status store(invocation *in, const char *method, error *err) {
     json_t *input = doc_keep(&in->mem, json_object());
-    doc_set(input, "settings", json_incref(given_settings(in)));
+    json_t *settings = given_settings(in);
+    if (text_equal(method, "PATCH"))
+        TRY(add_kafka_settings(in, settings, err));
+    doc_set(input, "settings", json_incref(settings));
     json_t *answer;
     TRY(destination_call(in, method, in->operands.items[1], "", input, &answer, err));
     print_destination(in, answer);
@@ -63,11 +66,11 @@ static status remove_destination(invocation *in, error *err) {
     return destination_call(in, "DELETE", in->operands.items[1], "", NULL, NULL, err);
 }
 
-static const flag *const setting_flags[] = {catalog_flags, bucket_flags, destination_flags, NULL};
-
 static const verb verbs[] = {
-    {"add", "Store a destination", "NAME", 1, 1, setting_flags, add},
-    {"edit", "Change its settings; an empty value removes one", "NAME", 1, 1, setting_flags, edit},
+    {"add", "Store a destination", "NAME", 1, 1,
+     FLAG_TABLES(catalog_flags, bucket_flags, destination_flags), add},
+    {"edit", "Change its settings; an empty value removes one", "NAME", 1, 1,
+     FLAG_TABLES(catalog_flags, bucket_flags, destination_flags, kafka_flags), edit},
     {"list", "Show one or all, without their secrets", "[NAME]", 0, 1, NULL, list},
     {"remove", "Forget a destination", "NAME", 1, 1, NULL, remove_destination},
     {0},

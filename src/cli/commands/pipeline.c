@@ -1,10 +1,12 @@
 #include "base/memory.h"
 #include "cli/report.h"
 #include "cli/server_connection.h"
+#include "cli/source_flags.h"
 
 #include <stdio.h>
 
 static const flag create_flags[] = {
+    {"from", "SOURCE", "Read kafka://HOST:PORT/TOPIC, or the AWS Kinesis stream with this ARN"},
     {"table", "TABLE", "BUCKET.NAMESPACE.TABLE; by default lake.streams.NAME"},
     {"schema", "FILE", "A JSON Schema for the first columns; the rest are inferred"},
     {"fixed", NULL, "Drop unknown keys, rather than add columns for them"},
@@ -17,14 +19,32 @@ static const flag create_flags[] = {
     {0},
 };
 
+// Each is a setting's name, after "from-".
+static const flag kinesis_flags[] = {
+    {"from-endpoint", "URL", "The address of a Kinesis stream that is not AWS's"},
+    {"from-access-key-id", "ID", "A key to read it with, in place of the server's own"},
+    {"from-secret-access-key", "SECRET", "Its secret; better set as CALVE_FROM_SECRET_ACCESS_KEY"},
+    {"from-session-token", "TOKEN", "Its token, if it is temporary"},
+    {0},
+};
+
 static const flag delete_flags[] = {
     {"with-stream", NULL, "Delete the stream too"},
     {"no-flush", NULL, "Do not first wait for the records to be delivered"},
     {0},
 };
 
+static status add_source(invocation *in, json_t *input, error *err) {
+    doc_set_text(input, "from", flag_text(in, "from"));
+    json_t *settings = doc_set_object(input, "fromSettings");
+    for (const flag *f = kinesis_flags; f->name; f++)
+        doc_set_text(settings, f->name + strlen("from-"), flag_text(in, f->name));
+    return add_kafka_settings(in, settings, err);
+}
+
 static status build_request(invocation *in, json_t *input, error *err) {
     doc_set(input, "name", doc_string(slice_text(in->operands.items[1])));
+    TRY(add_source(in, input, err));
     doc_set_text(input, "table", flag_text(in, "table"));
     doc_set_text(input, "partition", flag_text(in, "partition"));
     int64_t seconds = 0;
@@ -56,13 +76,19 @@ static status create(invocation *in, error *err) {
     if (report_as_json(in, made))
         return OK;
     const char *name = doc_text_or(made, "name", "");
-    printf("The stream %s now reaches the table %s within %jd s.\n", name,
-           doc_text_or(made, "table", ""), (intmax_t)doc_int(made, "freshnessSeconds", 0));
+    const char *from = doc_text(made, "from");
+    printf("The %s %s now reaches the table %s within %jd s.\n", from ? "source" : "stream",
+           from ?: name, doc_text_or(made, "table", ""),
+           (intmax_t)doc_int(made, "freshnessSeconds", 0));
     if (doc_text(made, "schemaArn"))
         printf("Its schema is %s.\n", doc_text(made, "schemaArn"));
     if (!text_equal(doc_text(made, "status"), "ACTIVE"))
         printf("The table cannot be reached yet; records wait in the stream until it can.\n");
-    printf("Feed it with: calve put %s FILE\n", name);
+    if (from)
+        printf("Change its keys with: calve destination edit %s\n",
+               doc_text_or(made, "fromDestination", ""));
+    else
+        printf("Feed it with: calve put %s FILE\n", name);
     return OK;
 }
 
@@ -70,6 +96,8 @@ static void print_pipeline(const json_t *p, arena *mem) {
     const char *table = doc_text_or(p, "table", "");
     if (doc_text(p, "destination"))
         table = arena_format(mem, "%s at %s", table, doc_text(p, "destination"));
+    if (doc_text(p, "from"))
+        table = arena_format(mem, "%s from %s", table, doc_text(p, "from"));
     printf("%-20s %-8s %7.1f s %12jd %12jd  %s\n", doc_text_or(p, "name", ""),
            doc_bool(p, "paused", false) ? "PAUSED" : doc_text_or(p, "status", ""),
            (double)doc_int(p, "lagMs", 0) / SECOND_MS, (intmax_t)doc_int(p, "deliveredRows", 0),
@@ -120,7 +148,7 @@ static status delete_pipeline(invocation *in, error *err) {
 
 static const verb verbs[] = {
     {"create", "Make the stream, the table and the channel between them", "NAME", 1, 1,
-     FLAG_TABLES(create_flags), create},
+     FLAG_TABLES(create_flags, kafka_flags, kinesis_flags), create},
     {"list", "Show each one's state, lag and table", NULL, 0, 0, NULL, list},
     {"delete", "Flush the channel, then delete it; the table stays", "NAME", 1, 1,
      FLAG_TABLES(delete_flags), delete_pipeline},
@@ -133,6 +161,7 @@ const command pipeline_command = {
     .flags = FLAG_TABLES(report_flags, connection_flags),
     .examples = "calve pipeline create clicks --partition 'hour(ts)'\n"
                 "calve pipeline create readings --destination aws --table plant.readings\n"
+                "calve pipeline create orders --from kafka://localhost:9092/orders\n"
                 "calve pipeline list\n",
     .verbs = verbs,
 };

@@ -11,7 +11,6 @@ static status open_maintenance(server *s, error *err) {
         .peers = all->peers,
         .objects = all->objects,
         .telemetry = all->telemetry,
-        .streams = all->streams,
         .catalog = all->catalog,
         .delivery = all->delivery,
     };
