@@ -53,7 +53,12 @@ static status prepare(const delivery_dependencies *uses, channel *c, arena *mem,
 }
 
 static status open_round(delivery_round *r, error *err) {
+    (void)err;
     r->destination_state = ARENA_NEW(&r->mem, bucket_round);
+    return OK;
+}
+
+static status locate(delivery_round *r, error *err) {
     return position_decode(r->channel.position, &r->mem, &r->start, err);
 }
 
@@ -146,6 +151,7 @@ const destination bucket_destination = {
     .admit = admit,
     .prepare = prepare,
     .open = open_round,
+    .locate = locate,
     .begin = begin,
     .add = add,
     .commit = commit,

@@ -7,11 +7,13 @@
 #include "delivery/channel_source.h"
 #include "delivery/channel_store.h"
 #include "delivery/deletion.h"
+#include "delivery/legs.h"
 #include "delivery/options.h"
 #include "delivery/remote.h"
 #include "delivery/role.h"
 #include "delivery/round.h"
 #include "delivery/service.h"
+#include "store/meta/peers.h"
 #include "store/meta/tags.h"
 #include "stream/holds.h"
 
@@ -243,6 +245,8 @@ status delivery_open(const delivery_dependencies *uses, delivery_service **out, 
     service->uses = *uses;
     if (failed(sweep_deleted_channels(uses, err)))
         LOG_WARNING(&uses->rt->log, "cannot tidy up after deleted channels: %s", err->text);
+    if (peers_are_possible(uses->peers))
+        TRY(legs_migrate(uses->meta, err));
     TRY(board_open(&service->uses, &service->board, err));
     TRY(steward_open(&service->uses, service->board, &service->steward, err));
     *out = service;

@@ -71,7 +71,7 @@ static void record_figures(const channel_metrics *m, const delivery_round *r, st
         count(m, FIGURE_BAD_ROWS, tally->bad_rows);
     }
     bool is_table = r->channel.settings.kind == DESTINATION_TABLE;
-    uint64_t successes = is_table ? r->has_committed : tally->published_objects;
+    uint64_t successes = is_table ? r->has_committed + tally->other_legs : tally->published_objects;
     if (successes)
         count(m, FIGURE_BYTES_OUT, is_table ? tally->table_bytes : tally->published_bytes);
     if (successes || failed(result))

@@ -2,6 +2,7 @@
 
 #include "base/bytes.h"
 #include "base/memory.h"
+#include "delivery/channel_store.h"
 #include "delivery/dead_letters.h"
 #include "delivery/remote.h"
 #include "delivery/role.h"
@@ -35,10 +36,36 @@ static status publish(delivery_round *r, const position *committed, error *err) 
     return r->source ? source_release(r->source, committed->place, err) : OK;
 }
 
+static status open_round(delivery_round *r, error *err) {
+    const destination *to = destination_of(&r->channel);
+    TRY(to->open(r, err));
+    TRY(to->locate(r, err));
+    return role_may_log(r->uses, &r->channel, err);
+}
+
 static status settle(delivery_round *r, error *err) {
-    TRY(destination_of(&r->channel)->open(r, err));
-    TRY(role_may_log(r->uses, &r->channel, err));
+    TRY(open_round(r, err));
     return publish(r, &r->start, err);
+}
+
+status round_catch_up(delivery_round *r, error *err) {
+    channel now;
+    TRY(channel_read(r->uses, r->channel.id, &r->mem, &now, err));
+    r->channel.position = now.position;
+    TRY(destination_of(&r->channel)->locate(r, err));
+    return publish(r, &r->start, err);
+}
+
+// Afterwards the round is like any other. It has staged nothing yet, which a sweep could take.
+static status take_turn(delivery_round *r, error *err) {
+    const destination *to = destination_of(&r->channel);
+    round_ahead ahead = r->ahead;
+    r->ahead = (round_ahead){0};
+    if (to->store)
+        TRY(to->store(r, err));
+    TRY(ahead.await_turn(r, ahead.context, err));
+    TRY(round_catch_up(r, err));
+    return json_equal(r->start.place, ahead.from) ? OK : round_overtaken(err);
 }
 
 void round_before_large(void *round) {
@@ -72,7 +99,9 @@ static status read_log(delivery_round *r, void *context, error *err) {
     size_t *max_runs = context;
     const destination *to = destination_of(&r->channel);
     TRY(remote_may_read_source(r->uses, &r->channel, &r->mem, err));
-    TRY(source_open_reader(r->source, r->start.place, &r->reader, err));
+    TRY(source_open_reader(r->source, r->ahead.from ?: r->start.place, &r->reader, err));
+    if (r->until)
+        TRY(source_stop_at(r->reader, r->until, err));
     size_t run_bytes = FIRST_RUN_BYTES;
     for (size_t count = 0; count < *max_runs && r->tally.read_bytes < ROUND_BYTES; count++) {
         source_run run;
@@ -83,7 +112,8 @@ static status read_log(delivery_round *r, void *context, error *err) {
             *max_runs = count;
             break;
         }
-        if (to->has_enough && to->has_enough(r))
+        r->was_full = to->has_enough && to->has_enough(r);
+        if (r->was_full)
             break;
         run_bytes = MIN(2 * run_bytes, MAX_RUN_BYTES);
     }
@@ -123,7 +153,7 @@ static status commit(delivery_round *r, error *err) {
 
 static status deliver(delivery_round *r, round_pass pass, void *context, error *err) {
     r->started_ms = clock_now_ms(&r->uses->rt->clock);
-    TRY(settle(r, err));
+    TRY(r->ahead.from ? open_round(r, err) : settle(r, err));
     while (!r->has_committed) {
         discard_pass(r);
         r->tally.read_bytes = 0;
@@ -131,6 +161,8 @@ static status deliver(delivery_round *r, round_pass pass, void *context, error *
         TRY(pass(r, context, err));
         if (!r->has_begun)
             return OK;
+        if (r->ahead.from)
+            TRY(take_turn(r, err));
         TRY(commit(r, err));
     }
     return OK;

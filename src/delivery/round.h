@@ -11,6 +11,7 @@
  *
  * Step 2 is a pass. A table whose schema must grow asks for it again, and only the last one counts.
  * A replay is a round whose passes read dead letters, and leave the place in the source as it is.
+ * A round may also run ahead of the position: it then takes step 2 first, and waits for its turn.
  *
  * Failure   ST_CANCELLED is no fault of the channel's. It is of kind "Overtaken" if the round has
  *           only come too late, and a new one may do better.
@@ -31,6 +32,7 @@ typedef struct {
     uint64_t bad_rows;
     uint64_t table_bytes;
     json_t *unknown_keys; // Counts by path.
+    uint64_t other_legs;  // Commits of other nodes that are counted here: see relay.h.
 
     uint64_t published_bytes; // Of records.
     uint64_t published_objects;
@@ -50,7 +52,16 @@ typedef struct {
     bool is_bare; // It has lost the registry's header that its record had.
 } letter_origin;
 
+typedef struct delivery_round delivery_round;
+
+// For a round that starts where an unfinished one will end. Zeroed for any other.
 typedef struct {
+    const json_t *from;
+    status (*await_turn)(delivery_round *r, const void *context, error *err);
+    const void *context;
+} round_ahead;
+
+struct delivery_round {
     // Given by the caller.
     const delivery_dependencies *uses;
     channel_source *source;
@@ -58,6 +69,8 @@ typedef struct {
     mutex *large_records; // See round_before_large.
     size_t memory_bytes;  // Reserved.
     bool sweeps_outbox;   // An earlier round may have left staged objects that no commit named.
+    round_ahead ahead;
+    const json_t *until; // Null, or a place from source_divide at which to stop.
     arena mem;
     channel channel;
 
@@ -65,6 +78,7 @@ typedef struct {
     const position *settled; // All before it is readable. Null if not even that could be learnt.
     bool has_committed;      // Set by the destination.
     int64_t oldest_ms;       // When the first record that it read arrived.
+    bool was_full;           // The destination could take no more, though there was more.
     round_tally tally;
 
     // For the destination and the dead letters.
@@ -81,10 +95,11 @@ typedef struct {
     dead_letter_file dead_letters[FAULT_TYPE_COUNT];
     status trouble; // The first failure in a callback that cannot return one.
     error *err;
-} delivery_round;
+};
 
 MUST_USE status round_deliver(delivery_round *r, error *err);
-MUST_USE status round_settle(delivery_round *r, error *err); // Step 1 alone. It needs no source.
+MUST_USE status round_settle(delivery_round *r, error *err);   // Step 1 alone. It needs no source.
+MUST_USE status round_catch_up(delivery_round *r, error *err); // Step 1 again, after the round.
 
 // For a destination that finds the stored position moved.
 static inline status round_overtaken(error *err) {
@@ -111,10 +126,13 @@ typedef struct {
     // Makes the destination ready. It is repeated if the server stops before the channel is ACTIVE.
     status (*prepare)(const delivery_dependencies *uses, channel *c, arena *mem, error *err);
 
-    status (*open)(delivery_round *r, error *err);  // Sets r->start.
-    status (*begin)(delivery_round *r, error *err); // Only if there are records.
-    void (*add)(delivery_round *r);                 // Takes r->record; may set r->trouble.
-    bool (*has_enough)(delivery_round *r);          // For this pass. May be null.
+    status (*open)(delivery_round *r, error *err);
+    status (*locate)(delivery_round *r, error *err); // Sets r->start. May be repeated.
+    status (*begin)(delivery_round *r, error *err);  // Only if there are records.
+    void (*add)(delivery_round *r);                  // Takes r->record; may set r->trouble.
+    bool (*has_enough)(delivery_round *r);           // For this pass. May be null.
+    // Does as much of the commit's work as needs no turn. May be null.
+    status (*store)(delivery_round *r, error *err);
     // Stores r->end, which it may add to. Success without r->has_committed asks for another pass.
     status (*commit)(delivery_round *r, error *err);
     void (*close)(delivery_round *r); // Called even if `open` failed.

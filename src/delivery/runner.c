@@ -7,7 +7,7 @@
 #include "delivery/channel_store.h"
 #include "delivery/deletion.h"
 #include "delivery/options.h"
-#include "store/meta/peers.h"
+#include "delivery/relay.h"
 
 enum { FIRST_RETRY_MS = 250, LAST_RETRY_MS = 15000 };
 
@@ -111,13 +111,22 @@ static status reach_source(runner *r, delivery_round *round, error *err) {
     return OK;
 }
 
+static status run_as_due(runner *r, delivery_round *round, error *err) {
+    bool only_looks = r->only_looks && !r->flush_served;
+    r->only_looks = false;
+    if (only_looks)
+        return round_settle(round, err);
+    return r->place ? relay_deliver(round, r->place, err) : round_deliver(round, err);
+}
+
 static status deliver(runner *r, delivery_round *round, error *err) {
     // Another node may have staged something at any time.
     round->sweeps_outbox = !r->is_outbox_swept || peers_are_possible(round->uses->peers);
-    bool only_looks = r->only_looks && !r->flush_served;
-    r->only_looks = false;
-    status result = only_looks ? round_settle(round, err) : round_deliver(round, err);
+    status result = run_as_due(r, round, err);
     r->is_outbox_swept = succeeded(result) && (r->is_outbox_swept || round->has_committed);
+    json_decref(r->place);
+    // Legs that fill up would end early, and waste those after them.
+    r->place = succeeded(result) && !round->was_full ? json_deep_copy(round->settled->place) : NULL;
     if (failed(result))
         estimate_oldest(r, round);
     return result;
@@ -145,7 +154,8 @@ board_entry round_counts(const delivery_round *round) {
     if (!round->has_committed)
         return (board_entry){.last_commit_ms = round->start.committed_ms};
     return (board_entry){
-        .last_commit_ms = round->end.committed_ms,
+        // After a relay, the position may be another leg's.
+        .last_commit_ms = MAX(round->end.committed_ms, round->settled->committed_ms),
         .delivered_rows = round->tally.good_rows,
         .dead_letters = round->tally.bad_rows,
         .unknown_keys = round->tally.unknown_keys,
@@ -282,6 +292,7 @@ void runner_release(runner **handle) {
     source_close(&r->source);
     channel_metrics_close(&r->metrics);
     json_decref(r->flush_goal);
+    json_decref(r->place);
     json_decref(r->unposted.unknown_keys);
     memory_free(r->pause_reason);
     memory_free(r->lease);

@@ -8,6 +8,7 @@
 #include "base/pool.h"
 #include "delivery/report.h"
 #include "delivery/scheduler.h"
+#include "store/meta/peers.h"
 
 #define NEVER INT64_MAX
 
@@ -45,6 +46,7 @@ typedef struct {
     bool only_looks;        // The next round is to find out what waits, and to leave it waiting.
     int64_t flush_served;   // The flush that the rounds are working towards, or 0.
     json_t *flush_goal;     // The source's end when that was taken up.
+    json_t *place;          // Where the last round left the channel, if a relay may start there.
     bool is_outbox_swept;
     board_entry unposted; // What has been delivered since the last post that succeeded.
 } runner;
@@ -60,6 +62,8 @@ struct scheduler {
     mutex waking;
     mutex large_records;
     atomic_bool is_stopping;
+    peer_listener of_legs;
+    atomic_bool has_offers; // Another node's relay may have a leg for this one.
 
     mutex lock;
     condition round_ended;

@@ -4,6 +4,8 @@
 #include "base/memory.h"
 #include "delivery/channel_source.h"
 #include "delivery/channel_store.h"
+#include "delivery/legs.h"
+#include "delivery/relay.h"
 #include "delivery/runner.h"
 
 #define MIN_ROUND_BYTES (8 * MIB)
@@ -40,9 +42,61 @@ static int64_t due_at(runner *r, int64_t now_ms, int64_t monotonic_now_ms) {
 }
 
 // A destination that has fallen silent holds its thread for minutes, so one is kept for the rest.
-static bool may_start(const scheduler *s, const runner *r) {
-    return !r->is_remote || s->running_remote < MAX(s->max_running - 1, 1);
+static bool may_start(const scheduler *s, bool is_remote) {
+    return !is_remote || s->running_remote < MAX(s->max_running - 1, 1);
 }
+
+// Legs of other nodes' relays
+
+typedef struct {
+    scheduler *owner;
+    task task;
+    reservation memory;
+} errand;
+
+static void note_offers(void *context) {
+    scheduler *s = context;
+    atomic_store(&s->has_offers, true);
+    scheduler_wake(s);
+}
+
+static void hear_of_legs(void *context, const char *subject) {
+    (void)subject;
+    note_offers(context);
+}
+
+static void run_errand(void *argument) {
+    SCOPED(memory_release) errand *e = argument;
+    scheduler *s = e->owner;
+    delivery_round round = round_for(s, &s->is_stopping);
+    error err; // The leader delivers it instead, and reports the fault if it meets it too.
+    status result = relay_help(&round, note_offers, s, &err);
+    if (failed(result) && result.code != ST_NOT_FOUND)
+        LOG_DEBUG(&s->uses->rt->log, "gave up a leg of another node's channel: %s", err.text);
+    arena_release(&round.mem);
+    reservation_release(&e->memory);
+    LOCK_SCOPE(&s->lock);
+    s->running--;
+    s->running_remote--;
+    condition_broadcast(&s->round_ended);
+    scheduler_wake(s);
+}
+
+// It counts as remote, since it may be, and since it waits for other nodes.
+static void start_errand(scheduler *s) {
+    reservation memory;
+    if (!atomic_load(&s->has_offers) || atomic_load(&s->is_stopping) || !may_start(s, true) ||
+        !budget_reserve(&s->uses->rt->delivery_memory, s->round_bytes, 0, &memory))
+        return;
+    atomic_store(&s->has_offers, false);
+    errand *e = NEW(errand);
+    *e = (errand){s, {run_errand, e}, memory};
+    s->running++;
+    s->running_remote++;
+    pool_submit(s->pool, &e->task);
+}
+
+// The clock
 
 // Starts the round that is due first, or says how long to sleep before looking again.
 static int64_t start_next(scheduler *s) {
@@ -51,16 +105,19 @@ static int64_t start_next(scheduler *s) {
     runner *first = NULL;
     int64_t first_due_ms = NEVER;
     MAP_EACH (entry, &s->runners) {
-        int64_t due_ms = due_at(entry->value, now_ms, monotonic_now_ms);
-        if (due_ms < first_due_ms && may_start(s, entry->value)) {
-            first = entry->value;
+        runner *r = entry->value;
+        int64_t due_ms = due_at(r, now_ms, monotonic_now_ms);
+        if (due_ms < first_due_ms && may_start(s, r->is_remote)) {
+            first = r;
             first_due_ms = due_ms;
         }
     }
-    if (!first || s->running == s->max_running)
+    if (s->running == s->max_running)
         return TICK_MS;
-    if (first_due_ms > monotonic_now_ms)
+    if (!first || first_due_ms > monotonic_now_ms) {
+        start_errand(s);
         return MIN(first_due_ms - monotonic_now_ms, TICK_MS);
+    }
     if (!budget_reserve(&s->uses->rt->delivery_memory, s->round_bytes, 0, &first->memory))
         return MEMORY_POLL_MS;
     first->is_running = true;
@@ -111,6 +168,8 @@ scheduler *scheduler_open(const delivery_dependencies *uses, board *b, announcer
     s->round_bytes = MAX(s->round_bytes, MIN(limit_bytes / 3, 24 * MIB));
     s->max_running = MAX(MIN(limit_bytes / s->round_bytes, processor_count() + 1), 1);
     s->pool = pool_open("delivery", s->max_running);
+    s->of_legs = (peer_listener){LEGS_TOPIC, hear_of_legs, s};
+    peers_listen(uses->peers, &s->of_legs);
     LOCK_SCOPE(&s->waking);
     s->ticker = ticker_open("delivery-clock", tick, s);
     return s;
@@ -259,6 +318,7 @@ void scheduler_close(scheduler **handle) {
     if (!s)
         return;
     scheduler_stop(s);
+    peers_stop_listening(s->uses->peers, &s->of_legs);
     // Sources wake the ticker, and the ticker visits the runners.
     mutex_lock(&s->waking);
     ticker *clock = s->ticker;

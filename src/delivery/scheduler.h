@@ -3,7 +3,8 @@
  *
  * A round is due when the channel's oldest waiting record would otherwise be readable too late,
  * when a flush waits for it, or when it is time to try again after a fault. Rounds start in order
- * of those times, and only when a thread and their memory are free.
+ * of those times, and only when a thread and their memory are free. While none is due, the node
+ * helps with other nodes' relays.
  *
  * Threads   Any.
  */

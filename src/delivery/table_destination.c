@@ -69,10 +69,15 @@ static status open_round(delivery_round *r, error *err) {
     r->destination_state = state;
     const channel *c = &r->channel;
     state->gsr = (gsr_decoder){r->uses, c, {round_before_large, r}};
-    TRY(table_access_open(r->uses, c, (commit_guard){check_still_wanted, r}, &r->mem,
-                          &state->access, err));
-    TRY(table_access_load(&state->access, &r->mem, &state->table, err));
     state->property = position_property(c->id, &r->mem);
+    return table_access_open(r->uses, c, (commit_guard){check_still_wanted, r}, &r->mem,
+                             &state->access, err);
+}
+
+static status locate(delivery_round *r, error *err) {
+    table_round *state = r->destination_state;
+    const channel *c = &r->channel;
+    TRY(table_access_load(&state->access, &r->mem, &state->table, err));
     state->start_text = metadata_property(state->table.metadata, state->property);
     TRY(position_decode(state->start_text ? state->start_text : c->position, &r->mem, &r->start,
                         err));
@@ -163,6 +168,11 @@ static bool has_enough(delivery_round *r) {
            ingest_partition_count(state->ingest) >= MAX_PARTITIONS;
 }
 
+static status store(delivery_round *r, error *err) {
+    table_round *state = r->destination_state;
+    return ingest_store(state->ingest, err);
+}
+
 static status commit(delivery_round *r, error *err) {
     table_round *state = r->destination_state;
     r->end.after_sequence = state->table.metadata->last_sequence_number;
@@ -173,6 +183,7 @@ static status commit(delivery_round *r, error *err) {
         .summary = moved,
         .precondition = check_attempt,
         .context = r,
+        .latest = &state->table,
     };
     ingest_outcome outcome;
     status result = ingest_commit(state->ingest, &request, &outcome, err);
@@ -200,9 +211,11 @@ const destination table_destination = {
     .admit = table_admit,
     .prepare = table_prepare,
     .open = open_round,
+    .locate = locate,
     .begin = begin,
     .add = add,
     .has_enough = has_enough,
+    .store = store,
     .commit = commit,
     .close = close_round,
 };

@@ -52,6 +52,8 @@ typedef struct {
     bool has_moved; // The place is worth storing, even if the run has no records.
 } source_run;
 
+typedef VEC(const json_t *) source_places;
+
 // How users know a record.
 typedef struct {
     char shard_id[64];
@@ -74,6 +76,11 @@ typedef struct {
     json_t *(*tell)(source_reader *r, arena *mem);
     record_label (*label)(source_reader *r, const source_record *record);
     void (*close_reader)(source_reader *r);
+
+    // Both or neither may be null.
+    status (*divide)(channel_source *s, const json_t *place, size_t step_bytes, size_t max_count,
+                     arena *mem, source_places *out, error *err);
+    status (*stop_at)(source_reader *r, const json_t *place, error *err);
 } source_methods;
 
 // A backend's own structs begin with these.
@@ -109,6 +116,16 @@ MUST_USE static inline status source_oldest_unread(channel_source *s, const json
     return s->methods->oldest_unread(s, place, arrival_ms, err);
 }
 
+// Appends the places that lie about one step after `place`, two steps, and so on, without reading
+// the records. None if the source cannot tell. A reader that stops at one tells that very place.
+MUST_USE static inline status source_divide(channel_source *s, const json_t *place,
+                                            size_t step_bytes, size_t max_count, arena *mem,
+                                            source_places *out, error *err) {
+    if (!s->methods->divide)
+        return OK;
+    return s->methods->divide(s, place, step_bytes, max_count, mem, out, err);
+}
+
 // Says that all before `place` has been delivered for good, so that retention may drop it. Cheap.
 // Call it after opening, too: until then the source keeps everything.
 MUST_USE static inline status source_release(channel_source *s, const json_t *place, error *err) {
@@ -138,6 +155,11 @@ MUST_USE static inline status source_open_reader(channel_source *s, const json_t
 MUST_USE static inline status source_read_run(source_reader *r, size_t max_bytes, source_run *out,
                                               error *err) {
     return r->methods->read(r, max_bytes, out, err);
+}
+
+// The reader will go no further than this place, which is from source_divide.
+MUST_USE static inline status source_stop_at(source_reader *r, const json_t *place, error *err) {
+    return r->methods->stop_at(r, place, err);
 }
 
 // The place after the last run, in `mem`.

@@ -23,6 +23,7 @@ typedef struct {
     source_reader base;
     stream_source *source;
     log_cursor at;
+    uint64_t end; // Or LOG_NO_END.
     log_run run;
     VEC(source_record) records;
 } stream_reader;
@@ -124,13 +125,13 @@ static status has_reached(channel_source *base, const json_t *place, const json_
     return OK;
 }
 
-static status read_all_shards(stream *s, log_cursor *at, size_t max_records, size_t max_bytes,
-                              log_run *out, error *err) {
+static status read_all_shards(stream *s, log_cursor *at, uint64_t end, size_t max_records,
+                              size_t max_bytes, log_run *out, error *err) {
     record_log *log;
     TRY(stream_log(s, &log, err));
     log_query query = {
         .shard = LOG_ALL_SHARDS,
-        .end = LOG_NO_END,
+        .end = end,
         .not_before_ms = INT64_MIN,
         .max_records = max_records,
         .max_bytes = max_bytes,
@@ -145,8 +146,24 @@ static status oldest_unread(channel_source *base, const json_t *place, int64_t *
     log_cursor at;
     TRY(cursor_of(source, place, &at, err));
     SCOPED(log_run_release) log_run run = {0};
-    TRY(read_all_shards(source->stream, &at, 1, 0, &run, err));
+    TRY(read_all_shards(source->stream, &at, LOG_NO_END, 1, 0, &run, err));
     *arrival_ms = run.records.len ? run.records.items->arrival_ms : SOURCE_LATEST;
+    return OK;
+}
+
+static status divide(channel_source *base, const json_t *place, size_t step_bytes, size_t max_count,
+                     arena *mem, source_places *out, error *err) {
+    stream *s = ((stream_source *)base)->stream;
+    uint64_t from = 0;
+    record_log *log;
+    TRY(position_of(s, place, &from, err));
+    TRY(stream_log(s, &log, err));
+    SCOPED(vec_release) log_positions ends = {0};
+    TRY(record_log_divide(log, from, step_bytes, max_count, &ends, err));
+    if (ends.len)
+        TRY(stream_refresh(s, err)); // A place names the shards that are open there.
+    VEC_EACH (end, &ends)
+        VEC_PUSH_IN(mem, out, place_of(s, *end, mem));
     return OK;
 }
 
@@ -186,9 +203,15 @@ static status open_reader(channel_source *base, const json_t *place, source_read
     log_cursor at;
     TRY(cursor_of(source, place, &at, err));
     stream_reader *reader = NEW(stream_reader);
-    *reader = (stream_reader){.base = {base->methods}, .source = source, .at = at};
+    *reader =
+        (stream_reader){.base = {base->methods}, .source = source, .at = at, .end = LOG_NO_END};
     *out = &reader->base;
     return OK;
+}
+
+static status stop_at(source_reader *base, const json_t *place, error *err) {
+    stream_reader *reader = (stream_reader *)base;
+    return position_of(reader->source->stream, place, &reader->end, err);
 }
 
 static status read_run(source_reader *base, size_t max_bytes, source_run *out, error *err) {
@@ -196,7 +219,8 @@ static status read_run(source_reader *base, size_t max_bytes, source_run *out, e
     // Tiny records cost more in these arrays than in bytes.
     size_t max_records = MAX(max_bytes / (sizeof(log_record) + sizeof(source_record)), 1);
     log_cursor at = reader->at;
-    TRY(read_all_shards(reader->source->stream, &at, max_records, max_bytes, &reader->run, err));
+    TRY(read_all_shards(reader->source->stream, &at, reader->end, max_records, max_bytes,
+                        &reader->run, err));
     TRY(stream_catch_up(reader->source->stream, err)); // Its place names the shards open there.
     reader->at = at;
     reader->records.len = 0;
@@ -250,6 +274,8 @@ static const source_methods stream_methods = {
     .tell = tell,
     .label = label,
     .close_reader = close_reader,
+    .divide = divide,
+    .stop_at = stop_at,
 };
 
 channel_source *stream_open_source(stream *s, const char *channel_arn) {

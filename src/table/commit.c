@@ -279,6 +279,8 @@ static status run_attempts(committer *c, error *err) {
 status table_commit(const runtime *rt, catalog_client *catalog, table_name name,
                     const loaded_table *base, const commit_request *request, arena *mem,
                     loaded_table *out, error *err) {
+    const loaded_table *latest = request->latest ?: base;
+    bool has_moved = latest->metadata->last_sequence_number > base->metadata->last_sequence_number;
     committer c = {
         .rt = rt,
         .catalog = catalog,
@@ -286,7 +288,7 @@ status table_commit(const runtime *rt, catalog_client *catalog, table_name name,
         .request = request,
         .base = base->metadata,
         .snapshot_id = request->snapshot_id ? request->snapshot_id : snapshot_id_new(),
-        .current = *base,
+        .current = has_moved ? *latest : *base,
         .current_mem = arena_child(mem),
     };
     status result = run_attempts(&c, err);

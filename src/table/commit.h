@@ -42,6 +42,9 @@ typedef struct {
     status (*precondition)(void *context, const table_metadata *current, error *err);
     void *context;
 
+    // May be null. The table as loaded since the base was, which saves a lost attempt.
+    const loaded_table *latest;
+
     // 0 for a new one. To call again after ST_UNKNOWN_OUTCOME with no precondition that would tell,
     // give both calls the same base and the same snapshot_id_new().
     int64_t snapshot_id;

@@ -47,6 +47,8 @@ struct ingest {
     shred_output output;
     sorter *sorter; // Null unless the rows go through it on their way to the writer.
     table_writer *writer;
+    bool is_stored; // The writer has finished.
+    data_file_vec files;
     uint64_t good_rows; // Without those in `rows`.
     uint64_t bad_rows;
     status trouble; // The first failure in a call that cannot return one.
@@ -123,6 +125,8 @@ static void end_pass(ingest *in) {
     batch_release(&in->rows);
     in->rows = (batch){0};
     arena_release(&in->pass_mem);
+    in->is_stored = false;
+    in->files = (data_file_vec){0};
     in->good_rows = 0;
     in->bad_rows = 0;
 }
@@ -379,13 +383,30 @@ static void describe_outcome(ingest *in, const commit_request *request, ingest_o
     out->widened_columns = in->widened;
 }
 
+static status store_rows(ingest *in, error *err) {
+    if (in->is_stored)
+        return OK;
+    shredder_flush(in->shredder);
+    drain_rows(in);
+    if (failed(in->trouble)) {
+        *err = in->trouble_text;
+        return in->trouble;
+    }
+    if (in->sorter)
+        TRY(sorter_drain(in->sorter, in->writer, err));
+    in->is_stored = true;
+    return table_writer_finish(in->writer, &in->pass_mem, &in->files, err);
+}
+
+status ingest_store(ingest *in, error *err) {
+    return ingest_is_writing(in) ? store_rows(in, err) : OK;
+}
+
 static status commit_rows(ingest *in, commit_request request, ingest_outcome *out, error *err) {
     const ingest_options *options = &in->options;
     request.kind = options->replaces ? COMMIT_REPLACE : COMMIT_APPEND;
     add_growth(in, &request);
-    if (in->sorter)
-        TRY(sorter_drain(in->sorter, in->writer, err));
-    TRY(table_writer_finish(in->writer, &in->pass_mem, &request.added, err));
+    request.added = in->files;
     status result = table_commit(options->rt, options->catalog, options->name, &in->table, &request,
                                  &in->mem, &out->table, err);
     if (result.code == ST_CONFLICT && error_is(err, "SchemaChanged")) {
@@ -410,12 +431,8 @@ status ingest_commit(ingest *in, const commit_request *request, ingest_outcome *
     TRY(wants_another_look(in, &wants_look, err));
     if (wants_look && succeeded(in->trouble))
         return repeat_pass(in, PASS_LOOKING, err);
-    shredder_flush(in->shredder);
-    drain_rows(in);
-    if (succeeded(in->trouble))
-        return commit_rows(in, *request, out, err);
-    *err = in->trouble_text;
-    return in->trouble;
+    TRY(store_rows(in, err));
+    return commit_rows(in, *request, out, err);
 }
 
 bool ingest_may_have_committed(const ingest *in) {

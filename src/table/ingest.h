@@ -81,8 +81,11 @@ typedef struct {
     loaded_table table;
 } ingest_outcome;
 
+// Stores the pass's last files now, so that the commit is quick. No more records may be added.
+MUST_USE status ingest_store(ingest *in, error *err);
+
 // Ends the pass. Of `request`, set only the properties, the summary, the precondition with its
-// context, max_attempts and snapshot_id. With no good rows, it adds an empty snapshot.
+// context, latest, max_attempts and snapshot_id. With no good rows, it adds an empty snapshot.
 MUST_USE status ingest_commit(ingest *in, const commit_request *request, ingest_outcome *out,
                               error *err);
 

@@ -156,6 +156,26 @@ status log_index_read_chunks(meta_store *meta, int64_t log_id, uint64_t after, s
     return OK;
 }
 
+status log_index_divide(meta_store *meta, int64_t log_id, uint64_t from, size_t step_bytes,
+                        size_t max_count, log_positions *out, error *err) {
+    enum { MAX_CHUNKS = 8192 };
+    SCOPED(arena_release) arena mem = {0};
+    meta_rows rows;
+    TRY(meta_read(
+        meta,
+        SQL("WITH next AS (SELECT end_position, size_bytes FROM record_chunks"
+            "  WHERE log_id = $1 AND end_position > $2 ORDER BY end_position LIMIT $3),"
+            " summed AS (SELECT end_position,"
+            "  (sum(size_bytes) OVER (ORDER BY end_position))::BIGINT / $4 AS steps FROM next)"
+            " SELECT min(end_position) FROM summed WHERE steps BETWEEN 1 AND $5"
+            " GROUP BY steps ORDER BY steps",
+            log_id, from, MAX_CHUNKS, step_bytes, max_count),
+        &mem, &rows, err));
+    VEC_EACH (row, &rows)
+        VEC_PUSH(out, (uint64_t)row_int(row, 0));
+    return OK;
+}
+
 static status discard_unused(meta_txn *txn, backing_store *backing, const char *objects,
                              error *err) {
     SCOPED(arena_release) arena mem = {0};

@@ -39,6 +39,10 @@ MUST_USE status log_index_add_chunks(meta_txn *txn, const log_chunks *chunks, er
 MUST_USE status log_index_read_chunks(meta_store *meta, int64_t log_id, uint64_t after,
                                       size_t limit, log_chunks *out, error *err);
 
+// As record_log_divide.
+MUST_USE status log_index_divide(meta_store *meta, int64_t log_id, uint64_t from, size_t step_bytes,
+                                 size_t max_count, log_positions *out, error *err);
+
 // From the end before one chunk to the end of another.
 typedef struct {
     uint64_t after;

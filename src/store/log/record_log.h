@@ -83,6 +83,8 @@ typedef struct {
     int64_t fence;  // The latest that another process may have set. LOG_ERASED once it is gone.
 } log_extent;
 
+typedef VEC(uint64_t) log_positions;
+
 // For what other processes do to a log. It runs under a lock: it must be quick, and may call
 // nothing here but record_log_extent.
 typedef struct {
@@ -108,6 +110,8 @@ typedef struct {
     status (*fence)(log_store *store, meta_txn *txn, int64_t id, int64_t revision, error *err);
     status (*refresh)(record_log *log, meta_txn *txn, error *err);
     void (*watch)(record_log *log, log_watcher watcher);
+    status (*divide)(record_log *log, uint64_t from, size_t step_bytes, size_t max_count,
+                     log_positions *out, error *err);
 } log_methods;
 
 // A backend's own structs begin with these.
@@ -181,6 +185,15 @@ MUST_USE static inline status record_log_refresh(record_log *log, meta_txn *txn,
 static inline void record_log_watch(record_log *log, log_watcher watcher) {
     if (log->methods->watch)
         log->methods->watch(log, watcher);
+}
+
+// Appends past ends of the log that lie about one step after `from`, two steps, and so on, so that
+// several processes can share the reading. None where there are no others.
+MUST_USE static inline status record_log_divide(record_log *log, uint64_t from, size_t step_bytes,
+                                                size_t max_count, log_positions *out, error *err) {
+    if (!log->methods->divide)
+        return OK;
+    return log->methods->divide(log, from, step_bytes, max_count, out, err);
 }
 
 // False if a trim would surely drop nothing. No I/O.

@@ -190,12 +190,19 @@ static void close_store(log_store *base) {
     memory_free(store);
 }
 
+static status divide(record_log *base, uint64_t from, size_t step_bytes, size_t max_count,
+                     log_positions *out, error *err) {
+    const shared_log *log = (shared_log *)base;
+    return log_index_divide(log->store->uses.meta, log->id, from, step_bytes, max_count, out, err);
+}
+
 static const log_methods shared_methods = {
     .open = open_log,
     .erase = erase_log,
     .close_store = close_store,
     .append = shared_log_append,
     .read = shared_log_read,
+    .divide = divide,
     .extent = get_extent,
     .trim = shared_log_trim,
     .may_trim = may_trim,
