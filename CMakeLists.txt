@@ -47,6 +47,7 @@ target_compile_definitions(calve PRIVATE CALVE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(calve PRIVATE calve_server calve_warnings)
 
 include(cmake/library.cmake)
+include(cmake/install.cmake)
 
 if(CALVE_BUILD_TESTS)
   enable_testing()

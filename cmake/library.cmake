@@ -1,4 +1,4 @@
-# libcalve, and what `cmake --install` installs.
+# libcalve, and how it is installed.
 
 include(GNUInstallDirs)
 
@@ -14,7 +14,6 @@ file(RELATIVE_PATH headers_from_libraries
      ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 configure_file(cmake/calve.pc.in calve.pc @ONLY)
 
-install(TARGETS calve COMPONENT program)
 install(TARGETS libcalve COMPONENT library)
 install(FILES include/calve.h TYPE INCLUDE COMPONENT library)
 install(FILES ${PROJECT_BINARY_DIR}/calve.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig

@@ -53,20 +53,31 @@ static status check_is_loopback(const char *endpoint, const char *folder, error 
     return OK;
 }
 
-status server_connect(invocation *in, server_connection *out, error *err) {
-    TRY(server_connect_elsewhere(in, out, err));
+static const char *given_endpoint(const invocation *in) {
+    return flag_text(in, "endpoint") ?: aws_variable("AWS_ENDPOINT_URL");
+}
+
+status server_find(const invocation *in, arena *mem, const char **endpoint, error *err) {
     const char *folder = flag_text(in, "data");
-    const char *local_url = NULL;
-    status found = data_directory_endpoint(in->rt->fs, folder, &in->mem, &local_url, err);
-    const char *given = flag_text(in, "endpoint") ?: aws_variable("AWS_ENDPOINT_URL");
-    if (!given && found.code == ST_NOT_FOUND)
+    const char *url = given_endpoint(in);
+    status found = url ? OK : data_directory_endpoint(in->rt->fs, folder, mem, &url, err);
+    if (found.code == ST_NOT_FOUND)
         return fail(err, ST_NOT_FOUND,
                     "no server has run in %s: start one with `calve serve`, or give its --data or "
                     "its --endpoint",
                     folder);
-    if (!given)
-        TRY(found);
-    out->endpoint = http_url_base(&in->mem, given ?: local_url);
+    TRY(found);
+    *endpoint = http_url_base(mem, url);
+    return OK;
+}
+
+status server_connect(invocation *in, server_connection *out, error *err) {
+    TRY(server_connect_elsewhere(in, out, err));
+    TRY(server_find(in, &in->mem, &out->endpoint, err));
+    const char *folder = flag_text(in, "data");
+    const char *given = given_endpoint(in);
+    const char *local_url = NULL;
+    status found = data_directory_endpoint(in->rt->fs, folder, &in->mem, &local_url, err);
     bool is_local = succeeded(found) && text_equal(out->endpoint, local_url);
     if (!environment_names_credentials())
         return is_local || !given ? use_root_keys(in, out, err) : OK;

@@ -23,6 +23,9 @@ typedef struct {
     bool has_passed_over_root; // The data directory's keys, for the environment's.
 } server_connection;
 
+// The address alone.
+MUST_USE status server_find(const invocation *in, arena *mem, const char **endpoint, error *err);
+
 // Sends nothing yet.
 MUST_USE status server_connect(invocation *in, server_connection *out, error *err);
 

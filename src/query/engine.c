@@ -76,9 +76,10 @@ status engine_open(const runtime *rt, const engine_options *options, const query
     file_info found;
     if (!directory || failed(fs_inspect(rt->fs, program, &found, err)))
         return fail(err, ST_UNAVAILABLE,
-                    "queries need DuckDB, which is not in %s: run scripts/install-sql on the "
-                    "server's machine, or start the server with --duckdb DIR",
-                    options->directory);
+                    "queries need DuckDB, which is not in %s: on the server's machine, run "
+                    "`calve-install-sql %s` (in a checkout, scripts/install-sql), or start the "
+                    "server with --duckdb DIR",
+                    options->directory, options->directory);
     SCOPED(engine_close) engine *e = NEW(engine);
     e->gateway = gateway;
     sandbox_options confined = {

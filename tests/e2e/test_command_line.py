@@ -221,3 +221,8 @@ def test_json_reports(server, tmp_path):
     for words, expected in steps:
         done = server.calve(*words, "--json")
         assert expected.items() <= json.loads(done.stdout).items(), words
+
+
+def test_wait_gives_up_with_the_reason(tmp_path):
+    done = run_calve("wait", "--timeout", 0, check=False, cwd=tmp_path)
+    assert (done.returncode, "127.0.0.1:9" in done.stderr) == (1, True), done.stderr

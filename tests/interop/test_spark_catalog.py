@@ -4,6 +4,7 @@ import pytest
 
 from support.iceberg import Warehouse
 from support.interop import attach
+from support.pages import engine_settings
 
 
 @pytest.fixture(scope="module")
@@ -69,3 +70,12 @@ def test_branches_tags_and_an_upgrade_to_v3(lake, namespace, sql):
     assert sql("SELECT count(*) FROM t VERSION AS OF 'before'") == [(2,)]
     metadata = lake.rest("GET", f"/namespaces/{namespace}/tables/t").json()["metadata"]
     assert (metadata["format-version"], metadata["next-row-id"]) == (3, 3)
+
+
+def test_the_settings_in_the_guide(spark, server):
+    server.calve("pipeline", "create", "visits")
+    server.calve("put", "visits", input='{"city": "Oslo"}')
+    server.calve("flush")
+    for key, value in engine_settings("spark.sql.catalog", server, "lake").items():
+        spark.conf.set(key, value)
+    assert spark.sql("SELECT city FROM lake.streams.visits").first().city == "Oslo"

@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import socket
 import subprocess
 import urllib.request
 
@@ -10,8 +9,10 @@ import pytest
 
 from support.access import User
 from support.channels import NAMESPACE, TABLE, Pipeline, event
+from support.cluster import free_port
+from support.pages import engine_settings
 from support.paths import ROOT, TOOLS
-from support.server import REGION, eventually
+from support.server import eventually
 
 HOME = TOOLS / "trino" / "opt" / "trino-server"
 
@@ -23,12 +24,6 @@ class QueryError(Exception):
 def write_properties(path, properties):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text("".join(f"{key}={value}\n" for key, value in properties.items()))
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 class Trino:
@@ -87,21 +82,7 @@ def test_an_analyst_reads_a_channels_table_and_can_change_nothing(server, tmp_pa
     analyst.iam.attach_user_policy(
         UserName=analyst.name, PolicyArn="arn:aws:iam::aws:policy/AmazonS3TablesReadOnlyAccess"
     )
-    catalog = {
-        "connector.name": "iceberg",
-        "iceberg.catalog.type": "rest",
-        "iceberg.rest-catalog.uri": f"{server.url}/iceberg",
-        "iceberg.rest-catalog.warehouse": lake.warehouse,
-        "iceberg.rest-catalog.security": "OAUTH2",
-        "iceberg.rest-catalog.oauth2.credential": ":".join(analyst.keys),
-        "fs.hadoop.enabled": "false",
-        "fs.native-s3.enabled": "true",
-        "s3.endpoint": server.url,
-        "s3.region": REGION,
-        "s3.path-style-access": "true",
-        "s3.aws-access-key": analyst.keys[0],
-        "s3.aws-secret-key": analyst.keys[1],
-    }
+    catalog = engine_settings("connector.name", server, lake.warehouse, analyst.keys)
     table = f"lake.{NAMESPACE}.{TABLE}"
     with contextlib.closing(Trino(tmp_path, catalog)) as trino:
         eventually(trino.has_started, timeout=200)

@@ -17,6 +17,7 @@ LEFT_OUT = {
     "test_record_schemas.py": NO_SERVER,
     "test_record_values.py": NO_SERVER,
     "test_sigv4.py": NO_SERVER,
+    "test_pages.py": "runs the pages' own servers",
     "test_backup.py": DATA_DIRECTORY,
     "test_old_data.py": DATA_DIRECTORY,
     "test_s3_objects.py::test_each_object_is_a_file_in_its_buckets_folder": DATA_DIRECTORY,

@@ -193,6 +193,7 @@ const command dlq_command = {
     .flags = FLAG_TABLES(report_flags, connection_flags),
     .examples = "calve dlq list clicks\n"
                 "calve dlq replay clicks\n"
-                "calve dlq show clicks | sed 's/slow/9000/' | calve dlq replay clicks --file -\n",
+                "calve dlq show clicks > letters.jsonl\n"
+                "calve dlq replay clicks --file letters.jsonl\n",
     .verbs = verbs,
 };

@@ -28,7 +28,7 @@ static const flag serve_flags[] = {
     {"insecure", NULL, "Allow listening beyond loopback without TLS, or with --no-auth"},
     {"strict-aws", NULL, "Refuse all that AWS refuses, as a test double"},
     {"quota", "NAME=N", "Change a quota; repeat it, or join several with commas"},
-    {"duckdb", "DIR", "Where scripts/install-sql put DuckDB, if not in its usual place"},
+    {"duckdb", "DIR", "Where calve-install-sql put DuckDB, if not in its usual place"},
     {"query-memory", "SIZE", "The memory for each SQL query, beyond --memory", "1GiB"},
     {"query-timeout", "SECONDS", "How long a query may take, with its wait", "1800"},
     {"query-concurrency", "N", "How many queries run at once", "4"},
