@@ -31,7 +31,6 @@ void put_end_record(stream_put *put, slice partition_key, const uint128 *explici
 void put_release(stream_put *put) {
     buffer_release(&put->append.batch.bytes);
     vec_release(&put->entries);
-    stream_release(&put->stream);
     *put = (stream_put){0};
 }
 
@@ -208,14 +207,15 @@ static void measure_put(const stream_put *put, bool is_stored, uint32_t shard_me
 }
 
 static void finish_put(stream_put *put, status result, const error *err) {
+    SCOPED(stream_release) stream *s = put->stream;
     uint64_t position = put->append.first_position;
     VEC_EACH (entry, &put->entries) {
         if (!entry->is_throttled)
             entry->position = position++;
     }
     if (succeeded(result))
-        stream_wake_watchers(put->stream);
-    measure_put(put, succeeded(result), stream_get_settings(put->stream).shard_metrics);
+        stream_wake_watchers(s);
+    measure_put(put, succeeded(result), stream_get_settings(s).shard_metrics);
     buffer_release(&put->append.batch.bytes);
     put->done(put->context, result, err);
 }
@@ -283,6 +283,8 @@ status put_submit(stream_put *put, stream *s, error *err) {
     // No fence checks a refusal, so it must not come from settings that are out of date.
     status result = start_put(put, err);
     if (result.code == ST_INVALID || result.code == ST_NOT_FOUND)
-        return restart_put(put, streams_find_arn, err);
+        result = restart_put(put, streams_find_arn, err);
+    if (failed(result))
+        stream_release(&put->stream);
     return result;
 }

@@ -47,7 +47,7 @@ typedef struct {
     void *context;
 
     log_append append;
-    stream *stream; // A handle of its own, on the stream that took it.
+    stream *stream; // The one that took it, which may have been made again. Held until `done` ends.
     task reroute;
     int reroutes;
     int64_t submitted_ns;

@@ -3,31 +3,20 @@
 import pytest
 
 from support.errors import refused
-from support.streams import data_of, make_stream, shard_id, stream_arn
+from support.streams import (
+    data_of,
+    make_stream,
+    next_with_records,
+    register,
+    shard_id,
+    stream_arn,
+    subscribe,
+)
 
 
 @pytest.fixture(scope="module")
 def kinesis(server):
     return server.client("kinesis")
-
-
-def register(kinesis, name, consumer="reader", **options):
-    return kinesis.register_stream_consumer(
-        StreamARN=stream_arn(name), ConsumerName=consumer, **options
-    )["Consumer"]["ConsumerARN"]
-
-
-def subscribe(kinesis, consumer_arn, kind="TRIM_HORIZON", shard=0, **position):
-    stream = kinesis.subscribe_to_shard(
-        ConsumerARN=consumer_arn,
-        ShardId=shard_id(shard),
-        StartingPosition={"Type": kind, **position},
-    )["EventStream"]
-    return (event["SubscribeToShardEvent"] for event in stream)
-
-
-def next_with_records(events):
-    return next(event for event in events if event["Records"])
 
 
 def put(kinesis, name, data):

@@ -58,3 +58,22 @@ def read_stream(kinesis, name):
 
 def data_of(records):
     return [record["Data"] for record in records]
+
+
+def register(kinesis, name, consumer="reader", **options):
+    return kinesis.register_stream_consumer(
+        StreamARN=stream_arn(name), ConsumerName=consumer, **options
+    )["Consumer"]["ConsumerARN"]
+
+
+def subscribe(kinesis, consumer_arn, kind="TRIM_HORIZON", shard=0, **position):
+    stream = kinesis.subscribe_to_shard(
+        ConsumerARN=consumer_arn,
+        ShardId=shard_id(shard),
+        StartingPosition={"Type": kind, **position},
+    )["EventStream"]
+    return (event["SubscribeToShardEvent"] for event in stream)
+
+
+def next_with_records(events):
+    return next(event for event in events if event["Records"])

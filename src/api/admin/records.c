@@ -18,6 +18,7 @@ enum { MAX_ROWS = 100000, MAX_KEY_BYTES = 255, MEMORY_WAIT_MS = 2000 };
     {"stream", SHAPE_STRING, .required = true, .max = 128, .pattern = "[a-zA-Z0-9_.-]+"}
 
 typedef struct {
+    stream_service *streams;
     stream *stream;
     stream_put put;
     put_receipt receipt;
@@ -76,13 +77,23 @@ static status check_encoding(const api_call *call, error *err) {
     return OK;
 }
 
-// A broken row is stored too: it becomes a dead letter, where a refusal would cost a log shipper
-// the good rows around it.
-static status add_row(posting *p, slice row, bool is_sound, error *err) {
-    size_t max_kib = (size_t)stream_get_settings(p->stream).max_record_kib;
+// Before it refuses, it makes sure that no other node has raised the limit.
+static status check_row_size(posting *p, slice row, error *err) {
+    if (row.len <= (size_t)stream_get_settings(p->stream).max_record_kib * KIB)
+        return OK;
+    SCOPED(stream_release) stream *current = NULL;
+    TRY(streams_find_arn(p->streams, stream_identify(p->stream)->arn, &current, err));
+    size_t max_kib = (size_t)stream_get_settings(current).max_record_kib;
     if (row.len > max_kib * KIB)
         return fail(err, ST_INVALID, "Row %zu has %zu bytes, and the stream's limit is %zu KiB.",
                     p->put.entries.len + 1, row.len, max_kib);
+    return OK;
+}
+
+// A broken row is stored too: it becomes a dead letter, where a refusal would cost a log shipper
+// the good rows around it.
+static status add_row(posting *p, slice row, bool is_sound, error *err) {
+    TRY(check_row_size(p, row, err));
     if (p->put.entries.len == MAX_ROWS)
         return too_large(err);
     const uint128 *hash = NULL;
@@ -151,7 +162,12 @@ static void answer_post(void *context, status result, const error *err) {
 
 static status post_records(api_call *call, error *err) {
     posting *p = call->state = ARENA_NEW(call->mem, posting);
-    TRY(streams_find_arn(call->services->streams, call->resource.arn, &p->stream, err));
+    p->streams = call->services->streams;
+    // A receipt belongs to one stream, so it cannot follow the put into one that was made again.
+    if (http_find(&call->http->headers, "idempotency-key"))
+        TRY(streams_find_arn(p->streams, call->resource.arn, &p->stream, err));
+    else
+        TRY(streams_find_recent(p->streams, call->resource.arn, &p->stream, err));
     status result = read_posting(call, p, err);
     doc_set_int(call->output, "records", (int64_t)p->put.entries.len);
     doc_set_int(call->output, "malformed", p->malformed);

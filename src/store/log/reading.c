@@ -65,6 +65,7 @@ bool reading_select(log_reading *r, const batch_header *header) {
         if (record.position < r->at.position)
             continue;
         r->at.position = record.position + 1;
+        r->is_full = r->at.position == query->end; // Merging may have made one batch of two.
         if (query->shard != LOG_ALL_SHARDS && query->shard != record.shard)
             continue;
         size_t packed_bytes = (size_t)(body.rest.ptr - packed);
@@ -72,7 +73,7 @@ bool reading_select(log_reading *r, const batch_header *header) {
             memmove(bytes->ptr + bytes->len, packed, packed_bytes);
         bytes->len += packed_bytes;
         VEC_PUSH(&r->run->records, record);
-        r->is_full = r->run->records.len >= query->max_records;
+        r->is_full = r->is_full || r->run->records.len >= query->max_records;
     }
     return true;
 }

@@ -160,6 +160,7 @@ static void close_log(record_log *base) {
     LOCK_SCOPE(&store->lock);
     if (map_get(&store->logs, key_of(&log->id)) == log)
         map_remove(&store->logs, key_of(&log->id));
+    vec_release(&log->listed);
     memory_free(log);
 }
 

@@ -22,6 +22,7 @@ typedef struct {
     ticker *poller;
     _Atomic size_t polls;
     ticker *upkeep;
+    int64_t last_upkeep_ms; // The ticker's.
     _Atomic bool is_closing;
 
     mutex lock;
@@ -37,6 +38,11 @@ typedef struct {
     // Under the store's lock.
     log_watcher watcher;
     log_extent announced; // What the watcher was last woken for.
+
+    // The answer to the last query for chunks, which the readers of its other shards want too.
+    mutex listing_lock;
+    log_chunks listed;
+    int64_t listed_ms; // By monotonic_ms.
 
     mutex lock;
     log_extent known;

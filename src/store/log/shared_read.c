@@ -9,6 +9,9 @@ enum { CHUNKS_PER_QUERY = 128 };
 // How much a read of one shard may look through before it returns what it has.
 #define SEARCH_LIMIT_BYTES (16 * MIB)
 
+// Far less than the time for which the bytes of a merged or trimmed chunk remain.
+#define LISTING_LIFE_MS SECOND_MS
+
 typedef struct {
     shared_log *log;
     log_reading reading;
@@ -99,13 +102,30 @@ static status explain_gap(shared_log *log, uint64_t position, error *err) {
                 log->id, position);
 }
 
+static bool is_listed(const shared_log *log, uint64_t position) {
+    const log_chunks *listed = &log->listed;
+    return listed->len > 0 && monotonic_ms() - log->listed_ms < LISTING_LIFE_MS &&
+           listed->items[0].previous_end <= position &&
+           position < listed->items[listed->len - 1].end;
+}
+
 static status list_chunks(shared_reading *r, error *err) {
+    shared_log *log = r->log;
     uint64_t position = r->reading.at.position;
-    r->next = 0;
-    TRY(log_index_read_chunks(r->log->store->uses.meta, r->log->id, position,
-                              MIN(r->reading.query->max_records, CHUNKS_PER_QUERY), &r->chunks,
-                              err));
-    return r->chunks.len > 0 ? OK : explain_gap(r->log, position, err);
+    LOCK_SCOPE(&log->listing_lock);
+    if (!is_listed(log, position)) {
+        log->listed_ms = monotonic_ms();
+        vec_release(&log->listed);
+        TRY(log_index_read_chunks(log->store->uses.meta, log->id, position,
+                                  MIN(r->reading.query->max_records, CHUNKS_PER_QUERY),
+                                  &log->listed, err));
+    }
+    r->next = r->chunks.len = 0;
+    VEC_EACH (chunk, &log->listed) {
+        if (chunk->end > position)
+            VEC_PUSH(&r->chunks, *chunk);
+    }
+    return OK;
 }
 
 // A position past the known end may have come from another node.
@@ -131,7 +151,7 @@ static status read_chunks(shared_reading *r, error *err) {
     for (; !reading->is_full && reading->at.position < r->end; r->next++) {
         if (r->next == r->chunks.len)
             TRY(list_chunks(r, err));
-        if (r->chunks.items[r->next].previous_end > reading->at.position)
+        if (r->chunks.len == 0 || r->chunks.items[r->next].previous_end > reading->at.position)
             return explain_gap(r->log, reading->at.position, err);
         TRY(take_chunk(r, err));
         if (reading->query->shard != LOG_ALL_SHARDS &&

@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 enum {
     CHUNKS_PER_TRIM = 128, // Other writers of the metadata wait for each such transaction.
@@ -154,8 +155,8 @@ static status keep_up(shared_store *store, const meta_row *row, bool *has_more, 
     return merge_page(log, (uint64_t)row_int(row, 2), row_int(row, 3), has_more, err);
 }
 
-int64_t shared_logs_upkeep(void *argument) {
-    shared_store *store = argument;
+// Returns whether there is more to do at once.
+static bool keep_up_all(shared_store *store) {
     SCOPED(arena_release) arena mem = {0};
     meta_rows due;
     error err;
@@ -164,7 +165,7 @@ int64_t shared_logs_upkeep(void *argument) {
                              " WHERE small_chunks >= $1 OR fence = $2",
                              MERGE_AFTER_CHUNKS, LOG_ERASED),
                          &mem, &due, &err)))
-        return UPKEEP_PERIOD_MS; // Those who wait for the metadata report its outage.
+        return false; // Those who wait for the metadata report its outage.
     bool has_more = false;
     for (size_t i = 0; i < due.len && !store->is_closing; i++) {
         status result = keep_up(store, &due.items[i], &has_more, &err);
@@ -172,5 +173,17 @@ int64_t shared_logs_upkeep(void *argument) {
             LOG_WARNING(&store->uses.rt->log, "Upkeep of record log %" PRId64 ": %s",
                         row_int(&due.items[i], 0), err.text);
     }
-    return has_more ? 0 : UPKEEP_PERIOD_MS;
+    return has_more;
+}
+
+// It looks at the clock every second, so that it follows a clock that jumps.
+int64_t shared_logs_upkeep(void *argument) {
+    shared_store *store = argument;
+    int64_t now_ms = clock_now_ms(&store->uses.rt->clock);
+    if (llabs(now_ms - store->last_upkeep_ms) < UPKEEP_PERIOD_MS)
+        return SECOND_MS;
+    if (keep_up_all(store))
+        return 0;
+    store->last_upkeep_ms = now_ms;
+    return SECOND_MS;
 }
