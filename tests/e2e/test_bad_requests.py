@@ -25,11 +25,14 @@ def pipeline(server):
 
 def stored_state(server):
     """The metadata's rows, the objects, and the size of the logs."""
-    names = [name for name in server.metadata_tables() if not name.startswith(OWN_TABLES)]
-    rows = {name: set(map(tuple, server.sql(f"SELECT * FROM {name}"))) for name in names}
-    rows["counters"] = {row for row in rows["counters"] if not row[0].startswith(OWN_TABLES)}
-    assert rows["streams"] and server.stored_objects()
-    return rows, server.stored_objects(), server.log_bytes()
+    rows = {
+        (table, row)
+        for table, row in server.metadata_rows()
+        if not (row.lstrip("('") if table == "counters" else table).startswith(OWN_TABLES)
+    }
+    objects = server.stored_objects()
+    assert "streams" in dict(rows) and objects
+    return rows, objects, server.log_bytes()
 
 
 @pytest.fixture(autouse=True)

@@ -170,8 +170,10 @@ class Node:
         with contextlib.closing(sqlite3.connect(self.metadata)) as database, database:
             return database.execute(statement).fetchall()
 
-    def metadata_tables(self):
-        return [name for (name,) in self.sql("SELECT name FROM sqlite_master WHERE type = 'table'")]
+    def metadata_rows(self):
+        """Every row, as its table's name and a text."""
+        tables = self.sql("SELECT name FROM sqlite_master WHERE type = 'table'")
+        return {(name, str(row)) for (name,) in tables for row in self.sql(f"SELECT * FROM {name}")}
 
     def stored_objects(self, under=""):
         """BUCKET/KEY of each object that is kept, also where no client can see it."""
@@ -292,9 +294,10 @@ class Cluster(Node):
     def sql(self, statement):
         return self.backing.database.sql(statement)
 
-    def metadata_tables(self):
-        query = "SELECT tablename FROM pg_tables WHERE schemaname = current_schema()"
-        return [name for (name,) in self.sql(query)]
+    def metadata_rows(self):
+        tables = self.sql("SELECT tablename FROM pg_tables WHERE schemaname = current_schema()")
+        selects = [f"SELECT '{name}', {name}::text FROM {name}" for (name,) in tables]
+        return set(map(tuple, self.sql(" UNION ALL ".join(selects))))
 
     def stored_objects(self, under=""):
         """By the index: the store's own copy goes some time later, when no reader can need it."""
