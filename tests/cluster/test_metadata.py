@@ -98,6 +98,10 @@ def scene(tmp_path_factory):
         assert PASSWORD not in made.far.log + made.near.log
 
 
+def health_of(node):
+    return node.request("GET", "/_calve/health", service=None).status
+
+
 def test_the_unit_tests_of_the_metadata_pass_on_postgres():
     url = shared().new_backing().database.url()
     program = driver("store_meta_meta_test")
@@ -166,8 +170,10 @@ def test_a_silent_server_does_not_hang_a_request(scene):
             scene.begin_upload(lambda *_: scene.link.cut())
         with refused("ServiceUnavailable", status=503):
             scene.far.client("s3").list_buckets()
+        assert (health_of(scene.far), health_of(scene.near)) == (503, 200)
     finally:
         scene.link.mend()
+    eventually(lambda: health_of(scene.far) == 200)
 
 
 def test_commits_wait_for_the_disk_whatever_the_databases_default(scene):

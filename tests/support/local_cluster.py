@@ -25,11 +25,11 @@ def instructions(cluster):
 Three nodes are running, and any of them serves any request:
 {nodes}
 
-In another terminal, write through one, kill it, and read through the others:
+In another terminal, write through one, stop it, and read through the others:
   eval "$({calve} env --data {quote(str(first.data))})"
   {calve} pipeline create events --table lake.web.events
   echo '{{"action": "view"}}' | {calve} put events
-  kill -KILL {first.process.pid}
+  kill {first.process.pid}
   {calve} flush --endpoint {second.url}
   {calve} scan lake.web.events --endpoint {third.url}
 

@@ -134,6 +134,11 @@ static bool is_in_touch(const peers *p) {
     return monotonic_ms() - p->last_beat_ms < PEER_SILENCE_MS;
 }
 
+bool peers_are_in_touch(peers *p) {
+    LOCK_SCOPE(&p->lock);
+    return p->is_alone || is_in_touch(p);
+}
+
 bool lease_is_held(peers *p, const char *name) {
     if (p->is_alone)
         return true;
