@@ -9,6 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define WRITE_BACK_BYTES MIB
+
 struct output_file {
     arena mem;
     const filesystem *fs;
@@ -16,6 +18,7 @@ struct output_file {
     const char *temporary_path; // Null if it is written in place, or has been published.
     int fd;
     uint64_t size_bytes;
+    uint64_t sent_bytes; // So much is on its way to the disk.
 };
 
 static mode_t mode_for_new_files(void) {
@@ -64,6 +67,17 @@ static int64_t write_some(const output_file *f, slice bytes) {
     return count < 0 ? -errno : count;
 }
 
+// Lets the disk work beside the processors, so that the final sync finds little left to do.
+static void start_write_back(output_file *f) {
+    uint64_t whole_bytes = f->size_bytes / WRITE_BACK_BYTES * WRITE_BACK_BYTES;
+    if (!f->temporary_path || whole_bytes == f->sent_bytes)
+        return;
+    // Only a hint: the sync reports any failure.
+    (void)sync_file_range(f->fd, (off_t)f->sent_bytes, (off_t)(whole_bytes - f->sent_bytes),
+                          SYNC_FILE_RANGE_WRITE);
+    f->sent_bytes = whole_bytes;
+}
+
 static status write_all(void *context, slice bytes, error *err) {
     output_file *f = context;
     while (bytes.len > 0) {
@@ -75,6 +89,7 @@ static status write_all(void *context, slice bytes, error *err) {
         f->size_bytes += (uint64_t)count;
         bytes = slice_drop(bytes, (size_t)count);
     }
+    start_write_back(f);
     return OK;
 }
 

@@ -4,9 +4,10 @@
 #include "base/memory.h"
 #include "format/json/framing.h"
 
-// A part becomes a row group, which should be large; but the threads should finish together.
+// A part becomes a row group, which should be large. But the threads should finish together, and
+// nothing goes on beside the writing and syncing of their last parts.
 #define MIN_RANGE_BYTES (8 * MIB)
-#define MAX_RANGE_BYTES (128 * MIB)
+#define MAX_RANGE_BYTES (64 * MIB)
 #define HELD_PART_BYTES (32 * MIB)
 
 struct row_parts {
