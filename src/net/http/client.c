@@ -17,6 +17,7 @@ enum {
     MAX_IDLE_HANDLES = 16,
     MAX_IDLE_SECONDS = 5, // Less than servers allow, so that none closes under a request.
     RECEIVE_BYTES = 256 * 1024,
+    SEND_BYTES = 512 * 1024, // libcurl polls between pieces, and each wakes the server.
 };
 
 struct http_client {
@@ -164,6 +165,7 @@ static void set_transport_options(const attempt *a, CURL *handle, const http_url
     set(handle, CURLOPT_NOSIGNAL, 1L);
     set(handle, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
     set(handle, CURLOPT_BUFFERSIZE, (long)RECEIVE_BYTES);
+    set(handle, CURLOPT_UPLOAD_BUFFERSIZE, (long)SEND_BYTES);
     set(handle, CURLOPT_TCP_KEEPALIVE, 1L);
     set(handle, CURLOPT_CONNECTTIMEOUT_MS, MIN(patience_ms, MAX_CONNECT_MS));
     set(handle, CURLOPT_LOW_SPEED_LIMIT, 1L);
