@@ -110,7 +110,7 @@ static size_t held_bytes(const seat *s) {
     return s->file.parquet ? parquet_writer_held_bytes(s->file.parquet) : 0;
 }
 
-// Ends the largest row group if the open files hold more than their share.
+// Tightens or ends the largest row group if the open files hold more than their share.
 static status limit_open_files(table_writer *w, seat *written, error *err) {
     seat *largest = written;
     size_t total = written->is_taken ? 0 : held_bytes(written);
@@ -119,7 +119,8 @@ static status limit_open_files(table_writer *w, seat *written, error *err) {
         if (held_bytes(s) > held_bytes(largest))
             largest = s;
     }
-    if (total <= w->memory_bytes / OPEN_FILES_DIVISOR)
+    if (total <= w->memory_bytes / OPEN_FILES_DIVISOR ||
+        parquet_writer_tighten(largest->file.parquet))
         return OK;
     TRY_IN(parquet_writer_flush(largest->file.parquet, err), err, "%s", largest->file.location);
 

@@ -339,3 +339,19 @@ def test_racing_writers_lose_nothing(warehouse):
         list(writers.map(lambda i: warehouse.append(table, numbers(i)), range(32)))
     assert sorted(table.refresh().scan().to_arrow()["id"].to_pylist()) == list(range(32))
     check_totals(table)
+
+
+def test_a_wide_table_gets_large_row_groups(server):
+    """Its open pages and dictionaries alone would fill the writer's memory at 20,000 rows."""
+    rng, count = random.Random(1), 60_000
+    words = pa.array(f"some words and number {number}" for number in range(50_000))
+    picks = [rng.randrange(len(words)) if rng.random() < 0.1 else None for _ in range(count + 200)]
+    column = words.take(pa.array(picks))
+    rows = pa.table({f"c{number}": column.slice(number, count) for number in range(200)})
+    tables = Tables(server)
+    table = tables.create(rows.schema)
+    tables.append(table, rows)
+    (file,) = data_files(table)
+    written = pq.ParquetFile(io.BytesIO(read_bytes(table, file["file_path"])))
+    assert written.num_row_groups == 1
+    assert written.read().cast(rows.schema).equals(rows)

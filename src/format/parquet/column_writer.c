@@ -271,6 +271,19 @@ void column_writer_write(column_writer *w, const column *from, size_t row_count)
     }
 }
 
+void column_writer_tighten(column_writer *w) {
+    if (w->uses_dictionary && w->dictionary.entries.value_count > w->values_seen / 4)
+        end_dictionary(w, true);
+    end_page(w);
+    buffer_release(&w->indexes);
+    column_release(&w->page);
+    column_init(&w->page, w->leaf);
+    if (!w->uses_dictionary) {
+        dictionary_release(&w->dictionary);
+        dictionary_init(&w->dictionary, w->leaf);
+    }
+}
+
 void column_writer_seal(column_writer *w) {
     if (w->uses_dictionary)
         end_dictionary(w, w->dictionary.entries.value_count > w->values_seen * 2 / 3);

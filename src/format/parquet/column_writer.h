@@ -44,6 +44,8 @@ typedef struct {
 // The writer must not move afterwards.
 void column_writer_init(column_writer *w, const field *leaf, page_writer *pages, bool classic);
 void column_writer_write(column_writer *w, const column *from, size_t row_count);
+// Ends the open page, gives up a dictionary that is slow to pay, and frees their memory.
+void column_writer_tighten(column_writer *w);
 void column_writer_seal(column_writer *w);
 void column_writer_restart(column_writer *w); // Starts another chunk, and keeps the memory.
 size_t column_writer_size_bytes(const column_writer *w);

@@ -89,6 +89,18 @@ status parquet_writer_write(parquet_writer *w, const batch *rows, error *err) {
     return OK;
 }
 
+bool parquet_writer_tighten(parquet_writer *w) {
+    parquet_encoder *e = w->open_group;
+    if (!e)
+        return false;
+    size_t goal_bytes = parquet_writer_held_bytes(w) / 4 * 3;
+    if (parquet_encoder_size_bytes(e) > goal_bytes * 2 / 3) // Buffers have room to spare.
+        return false;
+    for (size_t i = 0; i < e->column_count; i++)
+        column_writer_tighten(&e->columns[i]);
+    return parquet_writer_held_bytes(w) <= goal_bytes;
+}
+
 status parquet_writer_flush(parquet_writer *w, error *err) {
     if (w->open_group)
         TRY(write_row_group(w, w->open_group, err));

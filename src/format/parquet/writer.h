@@ -60,6 +60,10 @@ MUST_USE status parquet_writer_open(const schema *s, const parquet_write_options
 // `rows` has the same leaves as the writer's schema. Then ends the row group, if it is full.
 MUST_USE status parquet_writer_write(parquet_writer *w, const batch *rows, error *err);
 
+// Tries to free a good part of the memory without ending the row group, and returns whether it did.
+// That works for many columns, whose open pages and dictionaries outweigh their finished pages.
+MUST_USE bool parquet_writer_tighten(parquet_writer *w);
+
 // Ends the row group now, if it has rows, and frees the memory that it held.
 MUST_USE status parquet_writer_flush(parquet_writer *w, error *err);
 
