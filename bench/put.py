@@ -23,6 +23,7 @@ from support.server import Server
 SECONDS = int(os.environ.get("CALVE_BENCH_SECONDS", "3"))
 RECORDS_PER_PUT = 500
 DISTINCT_PUTS = 16
+WARMED_MEGABYTES = 500 * SECONDS
 
 # It listens on the loopback address alone, which its own command cannot be told to do.
 KINESALITE = """
@@ -44,8 +45,8 @@ def kinesalite(folder: Path) -> Iterator[tuple[str, int]]:
             process.kill()
 
 
-def bare_syncs_ms(path: Path, payload: bytes, per_second: float) -> tuple[float, float]:
-    """The median and the 99th percentile. A sync that is late does not count its wait."""
+def bare_syncs_ms(path: Path, payload: bytes, per_second: float) -> tuple[float, float, float]:
+    """The median, the 99th percentile and the longest. A late sync does not count its wait."""
     costs, started = [], time.perf_counter()
     with path.open("wb", buffering=0) as file:
         while (began := time.perf_counter()) < started + SECONDS:
@@ -54,7 +55,7 @@ def bare_syncs_ms(path: Path, payload: bytes, per_second: float) -> tuple[float,
             costs.append(1000 * (time.perf_counter() - began))
             time.sleep(max(0, started + len(costs) / per_second - time.perf_counter()))
     percentiles = statistics.quantiles(costs, n=100, method="inclusive")
-    return percentiles[49], percentiles[98]
+    return percentiles[49], percentiles[98], max(costs)
 
 
 def compare(workload: str, folder: Path) -> list[str]:
@@ -67,14 +68,20 @@ def compare(workload: str, folder: Path) -> list[str]:
         # The streams stay to the end: deleting gigabytes would disturb the next measure.
         for name in ("full", "half"):
             server.client("kinesis").create_stream(StreamName=name, ShardCount=4)
+        warm_memory(WARMED_MEGABYTES)
         ours = put_load(server, source, "--seconds", SECONDS, "--stream", "full")
         our_cpu = process_cpu_seconds(server.process.pid)
         half_rate = round(ours.rate / 2)
+        warm_memory(WARMED_MEGABYTES)
         half = put_load(
             server, source, "--seconds", SECONDS, "--stream", "half", "--rate", half_rate
         )
         payload = b"".join(lines[:RECORDS_PER_PUT])
-        sync_p50, sync_p99 = bare_syncs_ms(folder / "probe", payload, half_rate / RECORDS_PER_PUT)
+        warm_memory(WARMED_MEGABYTES)
+        sync_p50, sync_p99, sync_max = bare_syncs_ms(
+            folder / "probe", payload, half_rate / RECORDS_PER_PUT
+        )
+        warm_memory(WARMED_MEGABYTES)
         theirs = put_load(server, source, "--seconds", SECONDS, "--endpoint", url)
         their_cpu = process_cpu_seconds(pid)
 
@@ -90,7 +97,7 @@ def compare(workload: str, folder: Path) -> list[str]:
         half.p99_ms,
         "ms",
         calve=f"p50 {half.p50_ms:.1f} ms",
-        peer=f"Bare sync: p50 {sync_p50:.1f}, p99 {sync_p99:.1f} ms",
+        peer=f"Bare sync: p50 {sync_p50:.1f}, p99 {sync_p99:.1f}, longest {sync_max:.0f} ms",
         at_most=3 * sync_p99 + 2,
     ).report()
     return [
@@ -105,7 +112,6 @@ def compare(workload: str, folder: Path) -> list[str]:
 
 
 def main() -> None:
-    warm_memory(1500 * SECONDS)
     rows = []
     for workload in ("events", "clicks", "orders"):
         with tempfile.TemporaryDirectory() as folder:

@@ -24,6 +24,7 @@ from support.server import Server
 ROUNDS = 2
 JUDGED_WORKLOADS = ("clicks", "orders")
 MIB = 2**20
+WARMED_MEGABYTES = 4 * MEGABYTES  # The log, and the generator's file and requests.
 
 
 @dataclass(frozen=True)
@@ -66,11 +67,14 @@ def compare(server: Server, workload: str, folder: Path) -> Result:
     ours, theirs, rates = [], [], []
     for _ in range(ROUNDS):
         pipeline = open_table(server, workload)
+        warm_memory(WARMED_MEGABYTES)
         before = process_cpu_seconds(server.process.pid)
         rates.append(deliver(pipeline, workload))
         ours.append(process_cpu_seconds(server.process.pid) - before)
+        warm_memory(WARMED_MEGABYTES)
         theirs.append(measure(lambda: duck.convert(workload, source, converted)).cpu_seconds)
     duck.check_same_rows(converted, download(pipeline, folder / workload))
+    warm_memory(WARMED_MEGABYTES)
     appending = append_with_pyiceberg(pipeline, source)
     megabytes = source.stat().st_size / 1e6
     return Result(megabytes / min(ours), megabytes / min(theirs), megabytes / appending, max(rates))
@@ -124,7 +128,6 @@ def report_restarts(server: Server) -> None:
 
 
 def main() -> None:
-    warm_memory(1.2 * MEGABYTES * ROUNDS * len(WORKLOADS))
     with tempfile.TemporaryDirectory() as folder, Server(folder) as server:
         results = {workload: compare(server, workload, Path(folder)) for workload in WORKLOADS}
         for workload, result in results.items():

@@ -44,7 +44,8 @@ def warm_memory(megabytes: float) -> None:
     """Touches and frees memory that the page cache is about to take.
 
     A virtual machine's host may supply each page only when it is first used, and the guest charges
-    that wait to whatever wrote a file. A machine that has been up for a while is past it.
+    that wait to whatever wrote a file. The guest may also hand free pages back within seconds, so
+    call this just before each timed run, the peer's too.
     """
     free_bytes = os.sysconf("SC_AVPHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     size = int(min(megabytes * 1e6, free_bytes / 2))
