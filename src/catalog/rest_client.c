@@ -109,12 +109,8 @@ static status list_tables(catalog_client *client, const char *namespace_name, ar
 static status read_metadata(const json_t *reply, table_name name, arena *mem, loaded_table *out,
                             error *err) {
     out->metadata_location = arena_copy_text(mem, doc_text(reply, "metadata-location"));
-    // Through text, so that the reply's tree, many times as large, need not be kept.
-    SCOPED(buffer_release) buffer text = {0};
-    if (doc_get(reply, "metadata"))
-        doc_write(&text, doc_get(reply, "metadata"));
-    return metadata_parse(buffer_view(&text), out->metadata_location ?: name.name, mem,
-                          &out->metadata, err);
+    slice text = slice_text(doc_text(doc_get(reply, "metadata"), "text"));
+    return metadata_parse(text, out->metadata_location ?: name.name, mem, &out->metadata, err);
 }
 
 static status read_table(rest_client *c, const json_t *reply, table_name name, arena *mem,

@@ -1,5 +1,6 @@
 // One authenticated call to a REST catalog, and the meaning of its refusals.
 #include "base/clock.h"
+#include "base/stored_document.h"
 #include "catalog/rest_client_private.h"
 
 static status ask_for_token(const rest_client_options *options, arena *mem, json_t **answer,
@@ -20,7 +21,7 @@ static status ask_for_token(const rest_client_options *options, arena *mem, json
     SCOPED(http_response_release) http_response response = {0};
     TRY(http_send(options->http, &request, &response, err));
     TRY(http_check(&response, err));
-    if (failed(doc_parse(buffer_view(&response.body), mem, answer, err)) ||
+    if (failed(stored_parse(buffer_view(&response.body), mem, answer, err)) ||
         !doc_text(*answer, "access_token"))
         return fail(err, ST_UNAUTHENTICATED, "the answer holds no access_token");
     return OK;
@@ -88,6 +89,29 @@ static const char *missing_kind(http_response *response, const rest_call *call, 
     return strstr(call->path, "/tables") ? "NoSuchNamespace" : NULL;
 }
 
+// A tree of a table's whole metadata would take ten times its size, so that stays as text.
+static status parse_answer(slice body, arena *mem, json_t **out, error *err) {
+    slice metadata = stored_member(body, "metadata");
+    if (!slice_starts_with(metadata, SLICE("{")))
+        return stored_parse(body, mem, out, err);
+    size_t start = (size_t)(metadata.ptr - body.ptr);
+    SCOPED(buffer_release) buffer others = {0};
+    buffer_append(&others, slice_take(body, start));
+    buffer_append(&others, SLICE("null"));
+    buffer_append(&others, slice_drop(body, start + metadata.len));
+    TRY(stored_parse(buffer_view(&others), mem, out, err));
+
+    json_t *brief = doc_set_object(*out, "metadata");
+    doc_set(brief, "text", json_stringn_nocheck((const char *)metadata.ptr, metadata.len));
+    static const char *const keys[] = {"location", "table-uuid"};
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        json_t *value;
+        if (succeeded(stored_parse(stored_member(metadata, keys[i]), mem, &value, err)))
+            doc_set(brief, keys[i], json_incref(value));
+    }
+    return OK;
+}
+
 status rest_send(rest_client *c, const rest_call *call, arena *mem, json_t **answer, error *err) {
     SCOPED(http_response_release) http_response response = {0};
     TRY(send_once(c, call, &response, err));
@@ -103,8 +127,10 @@ status rest_send(rest_client *c, const rest_call *call, arena *mem, json_t **ans
         return fail(err, ST_UNKNOWN_OUTCOME, "the change may or may not have been made: %s",
                     err->text);
     TRY(result);
-    if (answer && failed(doc_parse(buffer_view(&response.body), mem, answer, err)))
+    status parsed = answer ? parse_answer(buffer_view(&response.body), mem, answer, err) : OK;
+    if (failed(parsed)) // Only a limit is quoted, since malformed text may hold a secret.
         return fail(err, is_change ? ST_UNKNOWN_OUTCOME : ST_UNAVAILABLE,
-                    "%s does not answer as an Iceberg REST catalog does", c->options.uri);
+                    "%s does not answer as an Iceberg REST catalog does%s%s", c->options.uri,
+                    parsed.code == ST_LIMIT ? ": " : "", parsed.code == ST_LIMIT ? err->text : "");
     return OK;
 }

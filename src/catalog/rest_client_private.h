@@ -24,7 +24,8 @@ typedef struct {
     bool is_repeatable;
 } rest_call;
 
-// A change that may have happened is ST_UNKNOWN_OUTCOME. `answer` may be null.
+// A change that may have happened is ST_UNKNOWN_OUTCOME. `answer` may be null. Its "metadata" has
+// only "location" and "table-uuid", and the whole of it unparsed as "text".
 MUST_USE status rest_send(rest_client *c, const rest_call *call, arena *mem, json_t **answer,
                           error *err);
 credentials *rest_token_open(rest_client *c);

@@ -1,5 +1,7 @@
 // Metadata files: reading them, through the cache, and writing the next.
+#include "base/compress.h"
 #include "base/random.h"
+#include "base/stored_document.h"
 #include "catalog/internal.h"
 #include "format/iceberg/view_metadata.h"
 
@@ -14,6 +16,21 @@ static status explain_missing(status result, const char *location, error *err) {
                    location);
 }
 
+// Whatever is held already is given back first, since two that wait for more could deadlock.
+static status reserve(catalog_service *catalog, size_t bytes, const char *location,
+                      reservation *held, error *err) {
+    reservation_release(held);
+    if (!budget_reserve(&catalog->parse_memory, bytes, PARSE_WAIT_MS, held))
+        return fail(err, ST_THROTTLED, "There is no memory free to read %s; try again.", location);
+    return OK;
+}
+
+static size_t parsing_bytes(slice stored) {
+    if (codec_sniff(stored) != CODEC_NONE)
+        return METADATA_MAX_BYTES + STORED_TREE_MAX_BYTES;
+    return (2 * stored.len) + MIN(doc_tree_bytes(stored), STORED_TREE_MAX_BYTES);
+}
+
 status version_read(catalog_service *catalog, const char *location, arena *mem,
                     entry_version *version, error *err) {
     object_name name;
@@ -26,10 +43,10 @@ status version_read(catalog_service *catalog, const char *location, arena *mem,
                     METADATA_MAX_BYTES);
 
     SCOPED(reservation_release) reservation held = {0};
-    if (!budget_reserve(&catalog->parse_memory, 3 * size_bytes, PARSE_WAIT_MS, &held))
-        return fail(err, ST_THROTTLED, "There is no memory free to read %s; try again.", location);
+    TRY(reserve(catalog, size_bytes, location, &held, err));
     SCOPED(buffer_release) buffer text = {0};
     TRY(source_read(&reader->source, 0, size_bytes, &text, err));
+    TRY(reserve(catalog, parsing_bytes(buffer_view(&text)), location, &held, err));
     if (version->entry.is_view)
         return view_parse(buffer_view(&text), location, mem, &version->view, err);
     return metadata_parse(buffer_view(&text), location, mem, &version->table, err);
@@ -99,7 +116,7 @@ status version_write(catalog_service *catalog, entry_version *version, arena *me
         doc_write(&text, version->view);
     else
         metadata_write(&text, version->table);
-    TRY(metadata_check_size(version->table, text.len, err));
+    TRY(metadata_check_size(version->table, buffer_view(&text), err));
 
     const char *location =
         arena_format(mem, "%s/metadata/%05" PRIu64 "-%s.metadata.json", entry->location,

@@ -7,6 +7,7 @@
 #include "delivery/dead_letters.h"
 
 #define PIECE_BYTES (256 * KIB)
+#define MAX_STRUCTURE_BYTES MIB
 #define MAX_LINE_BYTES (2 * RECORD_MAX_UNPACKED_BYTES)
 
 status dead_letter_keys(const delivery_dependencies *uses, const channel *c, const char *after,
@@ -76,8 +77,10 @@ status letter_reader_next(letter_reader *r, bool *found, error *err) {
     arena_release(&r->mem);
     r->id = NULL;
     r->data.len = 0;
-    // A partition key may hold a NUL.
-    r->members = json_loadb((const char *)r->line.ptr, r->line.len, JSON_ALLOW_NUL, NULL);
+    // Anyone who may write to the bucket may have put the line there. A partition key may hold NUL.
+    bool is_sane = doc_tree_bytes(r->line) - r->line.len <= MAX_STRUCTURE_BYTES;
+    r->members =
+        is_sane ? json_loadb((const char *)r->line.ptr, r->line.len, JSON_ALLOW_NUL, NULL) : NULL;
     if (r->members)
         doc_keep(&r->mem, r->members);
     const char *number = doc_text(r->members, "sequenceNumber");

@@ -1,5 +1,6 @@
 #include "table/load_progress.h"
 
+#include "base/stored_document.h"
 #include "table/mark.h"
 
 #define PROPERTY_PREFIX "calve.load."
@@ -26,7 +27,7 @@ status load_progress_read(const table_metadata *m, const char *property, load_pr
         return OK;
     SCOPED(arena_release) arena mem = {0};
     json_t *stored;
-    if (failed(doc_parse(slice_text(text), &mem, &stored, err)) ||
+    if (failed(stored_parse(slice_text(text), &mem, &stored, err)) ||
         doc_int(stored, "version", 0) != PROGRESS_VERSION || doc_int(stored, "bytes", -1) < 0)
         return fail(err, ST_UNSUPPORTED, "the table's property %s is not one that Calve can read",
                     property);

@@ -1,7 +1,7 @@
 #include "format/avro/schema.h"
 
-#include "base/document.h"
 #include "base/map.h"
+#include "base/stored_document.h"
 #include "base/utf8.h"
 
 enum { MAX_NESTING = 32, MAX_EXPANDED_TYPES = 1024 };
@@ -124,7 +124,7 @@ status avro_schema_parse(slice json, arena *mem, const avro_type **out, error *e
     SCOPED(arena_release) arena scratch = {0};
     json_t *document = NULL;
     parser p = {.mem = mem};
-    status result = doc_parse(json, &scratch, &document, err);
+    status result = stored_parse(json, &scratch, &document, err);
     if (succeeded(result))
         result = parse_type(&p, document, out, err);
     map_release(&p.named);

@@ -2,6 +2,7 @@
 #include "format/iceberg/metadata.h"
 
 #include "base/encoding.h"
+#include "base/stored_document.h"
 #include "format/iceberg/members.h"
 
 #include <inttypes.h>
@@ -155,25 +156,32 @@ void metadata_write(buffer *out, const table_metadata *m) {
     buffer_append_byte(out, '}');
 }
 
-static size_t largest_snapshot_bytes(const table_metadata *m) {
-    size_t largest = 0;
-    VEC_EACH (s, &m->snapshots)
-        largest = MAX(largest, s->json.len);
-    return largest;
-}
-
-status metadata_check_size(const table_metadata *m, size_t file_bytes, error *err) {
-    if (file_bytes > METADATA_MAX_BYTES)
-        return fail(err, ST_LIMIT, "the metadata would be longer than %d bytes; expire snapshots",
-                    METADATA_MAX_BYTES);
-    size_t tree_bytes = file_bytes;
-    if (m && file_bytes > METADATA_TREE_MAX_BYTES)
-        tree_bytes = json_dumpb(m->head, NULL, 0, JSON_COMPACT) + largest_snapshot_bytes(m) +
-                     PARSE_SLACK_BYTES;
-    if (tree_bytes > METADATA_TREE_MAX_BYTES)
+// What the parser holds at once: the head, and one snapshot or one entry of a log.
+static status check_head(const table_metadata *m, error *err) {
+    size_t longest_bytes = 0;
+    size_t largest_tree_bytes = 0;
+    VEC_EACH (s, &m->snapshots) {
+        longest_bytes = MAX(longest_bytes, s->json.len);
+        largest_tree_bytes = MAX(largest_tree_bytes, doc_tree_bytes(s->json));
+    }
+    SCOPED(buffer_release) buffer head = {0};
+    doc_write(&head, m->head);
+    if (head.len + longest_bytes + PARSE_SLACK_BYTES > METADATA_TREE_MAX_BYTES)
         return fail(err, ST_LIMIT, "schemas and properties would be longer than %d bytes",
                     METADATA_TREE_MAX_BYTES);
-    return OK;
+    return stored_check_tree(
+        doc_tree_bytes(buffer_view(&head)) + largest_tree_bytes + PARSE_SLACK_BYTES, err);
+}
+
+status metadata_check_size(const table_metadata *m, slice file, error *err) {
+    if (file.len > METADATA_MAX_BYTES)
+        return fail(err, ST_LIMIT, "the metadata would be longer than %d bytes; expire snapshots",
+                    METADATA_MAX_BYTES);
+    status whole = file.len > METADATA_TREE_MAX_BYTES
+                       ? fail(err, ST_LIMIT, "the metadata would be longer than %d bytes",
+                              METADATA_TREE_MAX_BYTES)
+                       : stored_check_tree(doc_tree_bytes(file), err);
+    return succeeded(whole) || !m ? whole : check_head(m, err);
 }
 
 const schema *metadata_find_schema(const table_metadata *m, int32_t id) {

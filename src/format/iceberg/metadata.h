@@ -67,8 +67,8 @@ MUST_USE status metadata_from_json(const json_t *from, const char *name, arena *
 MUST_USE status metadata_index(table_metadata *m, arena *mem, error *err);
 void metadata_write(buffer *out, const table_metadata *m); // Appends.
 
-// ST_LIMIT if a file of this size, written from `m`, could not be read back. Null means a view.
-MUST_USE status metadata_check_size(const table_metadata *m, size_t file_bytes, error *err);
+// ST_LIMIT if this file, written from `m`, could not be read back. Null means a view.
+MUST_USE status metadata_check_size(const table_metadata *m, slice file, error *err);
 
 // Each returns null if there is none.
 const schema *metadata_find_schema(const table_metadata *m, int32_t id);

@@ -4,6 +4,7 @@
  * three arrays that grow with every commit are parsed one item at a time.
  */
 #include "base/random.h"
+#include "base/stored_document.h"
 #include "format/iceberg/members.h"
 #include "format/iceberg/metadata.h"
 
@@ -11,6 +12,7 @@ typedef struct {
     slice whole;
     slice rest;
     size_t head_bytes;
+    size_t head_tree_bytes;
     arena *mem;
     json_t *head;
     table_metadata *m;
@@ -37,6 +39,7 @@ static status expect(parser *p, const char *punctuation, error *err) {
 static status next_value(parser *p, json_t **out, slice *text, error *err) {
     p->rest = slice_trim(p->rest);
     slice window = slice_take(p->rest, METADATA_TREE_MAX_BYTES - p->head_bytes);
+    TRY(stored_check_tree(p->head_tree_bytes + doc_tree_bytes(stored_first_value(window)), err));
     json_error_t problem;
     *out = json_loadb((const char *)window.ptr, window.len,
                       JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK, &problem);
@@ -118,6 +121,7 @@ static status read_member(parser *p, error *err) {
     json_t *value;
     TRY(next_value(p, &value, &text, err));
     p->head_bytes += text.len;
+    p->head_tree_bytes += DOC_ITEM_BYTES + doc_tree_bytes(text);
     doc_set(p->head, key, value);
     return OK;
 }

@@ -1,6 +1,6 @@
 #include "format/iceberg/name_mapping.h"
 
-#include "base/document.h"
+#include "base/stored_document.h"
 
 static json_t *array_member(json_t *entry, const char *key) {
     json_t *found = doc_get(entry, key);
@@ -43,7 +43,7 @@ static void map_children(json_t *entries, const field *parent) {
 status name_mapping_extend(const char *mapping, const schema *s, arena *mem, const char **out,
                            error *err) {
     json_t *entries;
-    TRY_IN(doc_parse(slice_text(mapping), mem, &entries, err), err,
+    TRY_IN(stored_parse(slice_text(mapping), mem, &entries, err), err,
            "the table's '" NAME_MAPPING_PROPERTY "'");
     if (!json_is_array(entries))
         return fail(err, ST_INVALID, "the table's '" NAME_MAPPING_PROPERTY "' is not an array");

@@ -1,6 +1,7 @@
 #include "format/iceberg/view_metadata.h"
 
 #include "base/random.h"
+#include "base/stored_document.h"
 #include "format/iceberg/members.h"
 #include "format/iceberg/metadata.h"
 
@@ -99,7 +100,7 @@ static status read_view(slice stored, arena *mem, const json_t **out, error *err
     TRY(metadata_unpack(stored, &unpacked, &text, err));
     if (text.len > METADATA_TREE_MAX_BYTES)
         return fail(err, ST_LIMIT, "it is longer than %d bytes", METADATA_TREE_MAX_BYTES);
-    TRY(doc_parse(text, mem, &view, err));
+    TRY(stored_parse(text, mem, &view, err));
     TRY(check_view(view, mem, err));
     *out = view;
     return OK;

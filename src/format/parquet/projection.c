@@ -1,6 +1,6 @@
 #include "format/parquet/projection.h"
 
-#include "base/document.h"
+#include "base/stored_document.h"
 #include "format/parquet/convert.h"
 
 typedef enum { BY_ID, BY_MAPPING, BY_NAME, BY_POSITION } matching;
@@ -179,7 +179,7 @@ status plan_projection(const file_schema *stored, const parquet_read_options *op
         p.match = options->name_mapping ? BY_MAPPING : BY_NAME;
     json_t *mapping = NULL;
     if (p.match == BY_MAPPING) {
-        TRY_IN(doc_parse(slice_text(options->name_mapping), mem, &mapping, err), err,
+        TRY_IN(stored_parse(slice_text(options->name_mapping), mem, &mapping, err), err,
                "the name mapping");
         if (!json_is_array(mapping))
             return fail(err, ST_INVALID, "the name mapping is not an array");
