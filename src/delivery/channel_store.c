@@ -1,6 +1,7 @@
 #include "delivery/channel_store.h"
 
 #include "base/arn.h"
+#include "delivery/options.h"
 
 static const char *const migrations[] = {
     "CREATE TABLE channels ("
@@ -53,6 +54,32 @@ static status check_quota(meta_txn *txn, const profile *account, const channel_s
     return OK;
 }
 
+static bool have_one_table(const channel_settings *a, const channel_settings *b) {
+    bool have_one_catalog = settings_remote(a) || settings_remote(b)
+                                ? text_equal(settings_remote(a), settings_remote(b))
+                                : text_equal(a->table_bucket_arn, b->table_bucket_arn);
+    return have_one_catalog && text_equal(a->namespace_name, b->namespace_name) &&
+           text_equal(a->table_name, b->table_name);
+}
+
+// The table cannot tell of a channel that has not yet committed, so the channels are asked.
+static status check_resumes_alone(meta_txn *txn, const channel *c, arena *mem, error *err) {
+    meta_rows rows;
+    TRY(meta_query(txn,
+                   SQL("SELECT settings FROM channels WHERE stream_arn = $1 AND id <> $2",
+                       quota_key(&c->settings), c->id),
+                   mem, &rows, err));
+    VEC_EACH (row, &rows) {
+        channel_settings other;
+        TRY(settings_decode(row_text(row, 0), mem, &other, err));
+        if (have_one_table(&c->settings, &other))
+            return refuse(err,
+                          "Channel %s still delivers this stream to the table. Delete it first.",
+                          other.name);
+    }
+    return OK;
+}
+
 status channel_insert(meta_txn *txn, const profile *account, const channel *c, error *err) {
     SCOPED(arena_release) arena mem = {0};
     const channel_settings *s = &c->settings;
@@ -67,6 +94,8 @@ status channel_insert(meta_txn *txn, const profile *account, const channel *c, e
         return fail(err, ST_EXISTS, "Channel %s under account %s already exists.", s->name,
                     account->account);
     TRY(inserted);
+    if (settings_resume(s))
+        TRY(check_resumes_alone(txn, c, &mem, err));
     if (c->schema_text)
         TRY(meta_run(txn,
                      SQL("INSERT INTO channel_schemas VALUES ($1, $2, $3)", c->id,

@@ -1,6 +1,7 @@
 #include "delivery/position.h"
 
 #include "base/random.h"
+#include "base/stored_document.h"
 
 enum { POSITION_VERSION = 1 };
 
@@ -11,6 +12,8 @@ const char *position_encode(const position *p, arena *mem) {
     doc_set_int(stored, "committed-ms", p->committed_ms);
     if (p->after_sequence)
         doc_set_int(stored, "after-sequence", p->after_sequence);
+    if (p->is_undone)
+        doc_set_bool(stored, "undone", true);
     json_t *outbox = p->outbox.len ? doc_set_array(stored, "outbox") : NULL;
     VEC_EACH (entry, &p->outbox) {
         json_t *item = doc_append_object(outbox);
@@ -27,7 +30,7 @@ static status damaged(error *err) {
 
 status position_decode(const char *text, arena *mem, position *out, error *err) {
     json_t *stored;
-    if (failed(doc_parse(slice_text(text), mem, &stored, err)))
+    if (failed(stored_parse(slice_text(text), mem, &stored, err)))
         return damaged(err);
     if (doc_int(stored, "version", 0) > POSITION_VERSION)
         return fail(err, ST_UNSUPPORTED, "the channel's stored position is from a newer Calve");
@@ -35,6 +38,7 @@ status position_decode(const char *text, arena *mem, position *out, error *err) 
         .place = doc_get(stored, "shards"),
         .committed_ms = doc_int(stored, "committed-ms", 0),
         .after_sequence = doc_int(stored, "after-sequence", 0),
+        .is_undone = doc_bool(stored, "undone", false),
     };
     size_t index;
     json_t *item;

@@ -19,6 +19,7 @@ typedef struct {
     int64_t committed_ms; // 0 at the channel's start.
     // For a table: the snapshot that stored this position has a higher sequence number.
     int64_t after_sequence;
+    bool is_undone; // For a table: expiry has found that it was rolled back past this position.
 } position;
 
 const char *position_encode(const position *p, arena *mem);

@@ -9,7 +9,6 @@
 #include "delivery/table_position.h"
 #include "delivery/table_setup.h"
 #include "table/ingest.h"
-#include "table/mark.h"
 
 // Each partition costs a file and a manifest entry, so a round ends once it has touched this many.
 enum { MAX_PARTITIONS = 1000 };
@@ -38,7 +37,7 @@ static status check_position(void *context, const table_metadata *current, error
     const table_round *state = r->destination_state;
     if (!text_equal(metadata_property(current, state->property), state->start_text))
         return round_overtaken(err);
-    if (state->start_text && !main_holds_mark(current, state->property, r->start.after_sequence))
+    if (state->start_text && !main_holds_position(current, state->property, &r->start))
         return fail(err, ST_CONFLICT,
                     "The table was rolled back past the channel's last commit. Make that snapshot "
                     "current again, or delete the channel.");

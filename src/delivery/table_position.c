@@ -20,6 +20,25 @@ bool is_position_property(const char *key) {
            text_ends_with(key + strlen(PROPERTY_PREFIX), PROPERTY_SUFFIX);
 }
 
+bool main_holds_position(const table_metadata *m, const char *property, const position *at) {
+    return !at->is_undone && main_holds_mark(m, property, at->after_sequence);
+}
+
+void positions_seal_undone(const table_metadata *m, arena *mem, json_t *sealed) {
+    const char *key;
+    json_t *value;
+    json_object_foreach ((json_t *)m->properties, key, value) {
+        position at;
+        error unreadable; // Then no channel can go on from it either.
+        if (!is_position_property(key) ||
+            failed(position_decode(json_string_value(value), mem, &at, &unreadable)) ||
+            at.is_undone || main_holds_position(m, key, &at))
+            continue;
+        at.is_undone = true;
+        doc_set_text(sealed, key, position_encode(&at, mem));
+    }
+}
+
 // A source that cannot say must not pass for another, or its records would be delivered again.
 static status is_of_source(channel_source *source, const json_t *place, bool *out, error *err) {
     bool unused;
@@ -69,7 +88,7 @@ status position_left_behind(const delivery_dependencies *uses, const table_metad
                        "No channel has delivered this stream to the table, so there is nothing to "
                        "resume. Start from oldest.");
     TRY(check_is_deleted(uses, last.property, mem, err));
-    if (!main_holds_mark(m, last.property, last.at.after_sequence))
+    if (!main_holds_position(m, last.property, &last.at))
         return refuse(err, "The table was rolled back past the last channel's last commit, so "
                            "resuming would leave a gap. Start from a time.");
     int64_t arrival_ms;

@@ -9,6 +9,13 @@
 const char *position_property(const char *channel_id, arena *mem);
 bool is_position_property(const char *key);
 
+// Whether main still has the rows that `at`, the value of the property, speaks of.
+bool main_holds_position(const table_metadata *m, const char *property, const position *at);
+
+// Expiry takes away the snapshots that show a rollback. So it sets these properties, which are
+// added to `sealed`, in the same commit.
+void positions_seal_undone(const table_metadata *m, arena *mem, json_t *sealed);
+
 // Where the last channel from this source left the table, which must have been deleted since.
 // `m` is null if there is no table. ST_INVALID if there is no such place: of kind "NothingToResume"
 // if there never was.

@@ -5,7 +5,6 @@
 #include "maintenance/retention.h"
 #include "stream/source.h"
 #include "table/commit.h"
-#include "table/mark.h"
 #include "table/storage.h"
 
 #include <inttypes.h>
@@ -46,7 +45,7 @@ static status is_in_step(const table_metadata *m, const channel *c, bool *out, e
     const char *property = property_of(c, &mem);
     position stored;
     TRY(position_decode(metadata_property(m, property) ?: "", &mem, &stored, err));
-    *out = main_holds_mark(m, property, stored.after_sequence);
+    *out = main_holds_position(m, property, &stored);
     return OK;
 }
 
@@ -145,8 +144,7 @@ static status check_feeds_cover(const table_metadata *m, const channel_vec *feed
             continue;
         position last;
         TRY(position_decode(json_string_value(value), &mem, &last, err));
-        if (main_holds_mark(m, key, last.after_sequence) &&
-            !main_holds_mark(&then, key, last.after_sequence))
+        if (main_holds_position(m, key, &last) && !main_holds_position(&then, key, &last))
             return fail(err, ST_INVALID,
                         "A channel that is not here any more delivered records after that "
                         "snapshot, and they cannot be delivered again. Choose a later snapshot, "
@@ -248,6 +246,7 @@ static status bring_into_step(job *j, const channel_vec *feeds, const json_t *co
         doc_set_text(before, property, metadata_property(m, property));
         next.place = places[i] ?: next.place;
         next.after_sequence = m->last_sequence_number;
+        next.is_undone = false;
         doc_set_text(moved, property, position_encode(&next, &j->mem));
     }
     if (!json_object_size(moved))

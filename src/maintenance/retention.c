@@ -1,6 +1,7 @@
 #include "maintenance/retention.h"
 
 #include "base/map.h"
+#include "delivery/table_position.h"
 #include "maintenance/job.h"
 #include "table/load_progress.h"
 
@@ -121,6 +122,7 @@ static status remove_snapshots(job *j, const map *doomed, error *err) {
             doc_append(ids, json_integer(id));
     }
     json_t *sealed = load_progress_seal_undone(m, &j->mem);
+    positions_seal_undone(m, &j->mem, sealed);
     if (json_object_size(sealed))
         doc_append((json_t *)change.updates,
                    json_pack("{ss sO}", "action", "set-properties", "updates", sealed));

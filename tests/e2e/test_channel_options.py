@@ -11,6 +11,7 @@ import pytest
 from botocore.exceptions import ClientError
 
 from support.channels import EVENT_SCHEMA, NAMESPACE, TABLE, Pipeline, event
+from support.maintenance import DAY, Upkeep
 from support.paths import public_data
 
 EVOLVE = {"calve:schema": "evolve"}
@@ -154,6 +155,34 @@ def test_resuming_is_refused_where_it_would_leave_a_gap(pipe):
     table.manage_snapshots().rollback_to_snapshot(table.snapshots()[0].snapshot_id).commit()
     with pytest.raises(ClientError, match="rolled back"):
         pipe.to_table(Tags=RESUME)
+
+
+def test_expiry_does_not_hide_a_rollback_from_a_channel_that_resumes(start_server):
+    pipe = Pipeline(start_server()).to_table(Tags=SHARED)
+    deliver(pipe, [event(1)])
+    deliver(pipe, [event(2)])
+    delete(pipe)
+    table = pipe.table()
+    table.manage_snapshots().rollback_to_snapshot(table.snapshots()[0].snapshot_id).commit()
+    for number in (-1, -2):
+        row = {"id": number, "at": datetime(2026, 9, 2, tzinfo=UTC)}
+        table.append(pa.Table.from_pylist([row], table.schema().as_arrow()))
+    pipe.server.advance_clock(6 * DAY)
+    Upkeep(pipe.server, pipe.warehouse, table).run()
+    assert len(table.snapshots()) == 1
+    with pytest.raises(ClientError, match="rolled back"):
+        pipe.to_table(Tags=RESUME)
+
+
+def test_only_one_channel_resumes_where_another_ended(start_server):
+    pipe = Pipeline(start_server("--quota", "table-channels-per-stream=2")).to_table()
+    deliver(pipe, [event(1)])
+    delete(pipe)
+    pipe.to_table(Tags=RESUME)
+    with pytest.raises(ClientError, match="still delivers"):
+        pipe.to_table(Tags=RESUME, ChannelName="second")
+    deliver(pipe, [event(2)])
+    assert pipe.ids() == [1, 2]
 
 
 @pytest.mark.parametrize("is_declared", [True, False])
