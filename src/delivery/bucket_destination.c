@@ -81,8 +81,10 @@ static void reject_payload(void *context, slice payload, const char *detail) {
     dead_letters_add(r, FAULT_DESERIALIZATION, &bad);
 }
 
-static status check_payload(const delivery_round *r, slice payload, error *err) {
+static status check_payload(const delivery_round *r, slice payload, bool is_unpacked, error *err) {
     record_format format = r->channel.settings.format;
+    if (format == RECORDS_JSON && is_unpacked) // It may be too large to copy.
+        return json_validate_terminated(payload, r->uses->profile->strict_aws, err);
     if (format == RECORDS_JSON)
         return json_validate(payload, r->uses->profile->strict_aws, err);
     if (format == RECORDS_STRING && !utf8_is_valid(payload))
@@ -90,11 +92,10 @@ static status check_payload(const delivery_round *r, slice payload, error *err) 
     return OK;
 }
 
-static void add_payload(void *context, slice payload) {
-    delivery_round *r = context;
+static void add_payload(delivery_round *r, slice payload, bool is_unpacked) {
     bucket_round *state = r->destination_state;
     error flaw;
-    if (failed(check_payload(r, payload, &flaw))) {
+    if (failed(check_payload(r, payload, is_unpacked, &flaw))) {
         reject_payload(r, payload, flaw.text);
         return;
     }
@@ -107,6 +108,10 @@ static void add_payload(void *context, slice payload) {
         buffer_append_byte(&state->object.pending, '\n');
 }
 
+static void add_unpacked(void *round, slice terminated) {
+    add_payload(round, terminated, true);
+}
+
 static void add(delivery_round *r) {
     bucket_round *state = r->destination_state;
     slice data = r->record->data;
@@ -114,9 +119,9 @@ static void add(delivery_round *r) {
     // Packed records are neither JSON nor UTF-8, so AWS would make dead letters of them.
     bool may_unpack = r->channel.settings.format != RECORDS_BYTES && !r->uses->profile->strict_aws;
     if (may_unpack && (kpl_is_aggregate(data) || codec_sniff(data) != CODEC_NONE))
-        record_unpack(&state->unpacker, data, &(payload_visitor){add_payload, reject_payload, r});
+        record_unpack(&state->unpacker, data, &(payload_visitor){add_unpacked, reject_payload, r});
     else
-        add_payload(r, data);
+        add_payload(r, data, false);
 }
 
 static status commit(delivery_round *r, error *err) {

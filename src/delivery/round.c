@@ -6,6 +6,7 @@
 #include "delivery/dead_letters.h"
 #include "delivery/remote.h"
 #include "delivery/role.h"
+#include "format/json/unpack.h"
 
 // A round can end only between runs. They start small, in case every row is a partition of its own.
 #define FIRST_RUN_BYTES (32 * KIB)
@@ -14,6 +15,9 @@
 #define ROUND_BYTES (256 * MIB)
 
 enum { MAX_RUNS = 1024 }; // For records that are nearly empty.
+enum { ROOM_POLL_MS = 10, ROOM_PATIENCE_MS = 30000 };
+
+#define NO_ROOM "Other deliveries hold the memory that a large record needs. Raise --memory."
 
 // Removals come last, so that a dead letter that is still one is never out of sight.
 static status publish(delivery_round *r, const position *committed, error *err) {
@@ -68,11 +72,44 @@ static status take_turn(delivery_round *r, error *err) {
     return json_equal(r->start.place, ahead.from) ? OK : round_overtaken(err);
 }
 
-void round_before_large(void *round) {
+// A registry's header is one more layer of packing. More than the whole budget means all of it.
+static size_t need_with_large_records(const delivery_round *r) {
+    size_t layers = r->channel.settings.format == RECORDS_GSR_JSON ? 2 : 1;
+    size_t need_bytes = r->memory_bytes + (layers * RECORD_MAX_UNPACKED_BYTES);
+    return MIN(need_bytes, r->uses->rt->delivery_memory.limit_bytes);
+}
+
+bool round_before_large(void *round) {
     delivery_round *r = round;
-    if (!r->has_large_records)
-        mutex_lock(r->large_records);
-    r->has_large_records = true;
+    size_t need_bytes = need_with_large_records(r);
+    if (r->memory->bytes >= need_bytes)
+        return true;
+    reservation more;
+    if (budget_reserve(r->memory->from, need_bytes - r->memory->bytes, 0, &more)) {
+        r->memory->bytes += more.bytes;
+        return true;
+    }
+    if (succeeded(r->trouble)) {
+        r->lacks_room = true;
+        r->trouble = fail(r->err, ST_THROTTLED, NO_ROOM);
+    }
+    return false;
+}
+
+// It holds nothing while it queues. Then it overdraws, so that no new round can slip in first.
+static status await_room(delivery_round *r, error *err) {
+    budget *share = r->memory->from;
+    reservation_release(r->memory);
+    LOCK_SCOPE(r->large_records);
+    budget_overdraw(share, need_with_large_records(r), r->memory);
+    for (int waited_ms = 0; budget_used(share) > share->limit_bytes; waited_ms += ROOM_POLL_MS) {
+        if (atomic_load(r->is_cancelled))
+            return fail(err, ST_CANCELLED, "the channel is stopping");
+        if (waited_ms >= ROOM_PATIENCE_MS)
+            return fail(err, ST_THROTTLED, NO_ROOM);
+        sleep_ms(ROOM_POLL_MS);
+    }
+    return OK;
 }
 
 status round_take(delivery_round *r, source_run run, error *err) {
@@ -172,15 +209,19 @@ static void clean_up(delivery_round *r) {
     source_close_reader(&r->reader);
     discard_pass(r);
     destination_of(&r->channel)->close(r);
-    if (r->has_large_records)
-        mutex_unlock(r->large_records);
 }
 
 status round_run(delivery_round *r, round_pass pass, void *context, error *err) {
     r->err = err;
+    delivery_round fresh = *r;
     status result = deliver(r, pass, context, err);
     clean_up(r);
-    return result;
+    if (!r->lacks_room)
+        return result;
+    TRY(await_room(r, err));
+    fresh.mem = r->mem;
+    *r = fresh;
+    return round_run(r, pass, context, err);
 }
 
 status round_deliver(delivery_round *r, error *err) {

@@ -66,8 +66,9 @@ struct delivery_round {
     const delivery_dependencies *uses;
     channel_source *source;
     const atomic_bool *is_cancelled;
-    mutex *large_records; // See round_before_large.
-    size_t memory_bytes;  // Reserved.
+    mutex *large_records; // The queue of rounds that wait for more memory.
+    size_t memory_bytes;  // For its work, large records aside.
+    reservation *memory;  // Of so much, from the deliveries' budget. Large records make it grow.
     bool sweeps_outbox;   // An earlier round may have left staged objects that no commit named.
     round_ahead ahead;
     const json_t *until; // Null, or a place from source_divide at which to stop.
@@ -88,7 +89,7 @@ struct delivery_round {
     int64_t started_ms;
     bool has_begun;
     bool may_have_committed; // Set by the destination: its files and the outbox must be kept.
-    bool has_large_records;
+    bool lacks_room;         // For a large record.
     source_reader *reader;
     const source_record *record;   // The one in hand.
     const letter_origin *replayed; // Null unless that is a dead letter.
@@ -113,9 +114,9 @@ typedef status (*round_pass)(delivery_round *r, void *context, error *err);
 MUST_USE status round_run(delivery_round *r, round_pass pass, void *context, error *err);
 MUST_USE status round_take(delivery_round *r, source_run run, error *err); // Begins the round.
 
-// Large records take more memory than a round has reserved, and nothing foretells them. So only one
-// round at a time may handle them: this waits for that turn, which lasts until the round ends.
-void round_before_large(void *round);
+// Large records take more memory than a round has reserved, and nothing foretells them. This
+// reserves it if it is free. Otherwise the round drops its work, waits for it and starts again.
+bool round_before_large(void *round);
 
 // The part of a channel that depends on its kind of destination.
 typedef struct {

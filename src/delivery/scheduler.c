@@ -262,7 +262,9 @@ static status work_for_borrower(scheduler *s, const char *channel_id, delivery_r
     if (round->channel.state != CHANNEL_ACTIVE)
         return fail(err, ST_IN_USE, "The channel is not ACTIVE.");
     TRY(channel_open_source(s->uses, &round->channel, &round->source, err));
+    round->memory = &memory;
     status result = work(round, context, err);
+    round->memory = NULL;
     source_close(&round->source);
     error unposted;
     if (round->has_committed &&

@@ -101,9 +101,9 @@ static void reject_row(void *context, const rejection *bad) {
     in->options.reject(in->options.context, bad);
 }
 
-static void before_large(void *context) {
+static bool before_large(void *context) {
     const ingest *in = context;
-    in->options.before_large(in->options.context);
+    return in->options.before_large(in->options.context);
 }
 
 static void drain_rows(void *context) {
@@ -174,6 +174,7 @@ static status start_writing(ingest *in, error *err) {
 // Catalogs refuse a column that is named like a partition field, which would stop every commit.
 static void start_inferring(ingest *in) {
     in->inferrer = inferrer_open(in->shape.schema, &in->shape.rules);
+    inferrer_ask_before_large(in->inferrer, in->options.before_large, in->options.context);
     VEC_EACH (spec, &in->table.metadata->specs) {
         for (size_t i = 0; i < spec->field_count; i++)
             inferrer_reserve_path(in->inferrer, spec->fields[i].name);

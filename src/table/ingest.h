@@ -43,7 +43,7 @@ typedef struct {
     sort_terms sort;
 
     void (*reject)(void *context, const rejection *bad);
-    void (*before_large)(void *context); // May be null. This and the next as in shred_output.
+    bool (*before_large)(void *context); // May be null. This and the next as in shred_output.
     size_t max_row_bytes;
     void *context;
 

@@ -67,3 +67,24 @@ def test_a_partition_for_every_row_is_spread_over_commits(start_server):
     added = [int(snapshot.summary["added-data-files"]) for snapshot in pipeline.table().snapshots()]
     assert sum(added) == 3000
     assert len(added) > 1
+
+
+def test_large_records_wait_for_memory_without_failing(start_server):
+    """Channels that find their columns read each record twice, and the first time only look."""
+    server = start_server("--quota", "table-channels-per-stream=3")
+    pipeline = Pipeline(server)
+    tags = {"calve:schema": "evolve"}
+    for name in ("a", "b", "c"):
+        request = pipeline.table_request((), 900, table={"TableName": name}, Tags=tags)
+        del request["StreamConfigurationList"][0]["RecordConfiguration"]["GSRSchemaARN"]
+        pipeline.create(request | {"ChannelName": name})
+    pipeline.to_bucket(freshness=900, storage={"CompressionType": "ZSTD"})
+    large = gzip.compress(b'{"id":2}'.ljust(60 * MIB), 1)
+    pipeline.put([{"id": 1}, b"bad", large, {"id": 3}], key="k")
+    server.calve("flush")
+
+    channels = server.request("GET", "/_calve/v1/channels").json()["channels"]
+    assert [(each["deliveredRows"], each["deadLetters"]) for each in channels] == [(3, 1)] * 4
+    assert len(pipeline.dead_letters()) == 4
+    assert "paused" not in server.log
+    assert server.peak_memory_bytes() < 128 * MIB

@@ -226,6 +226,11 @@ static void observe_payload(void *context, slice text) {
     observe_rows(context, &f);
 }
 
+void inferrer_ask_before_large(inferrer *i, bool (*before_large)(void *context), void *context) {
+    i->unpacker.before_large = before_large;
+    i->unpacker.context = context;
+}
+
 void inferrer_add_record(inferrer *i, slice record) {
     record_unpack(&i->unpacker, record, &(payload_visitor){.text = observe_payload, .context = i});
 }

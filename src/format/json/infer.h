@@ -26,6 +26,8 @@ typedef struct {
 typedef struct inferrer inferrer;
 
 inferrer *inferrer_open(const schema *current, const field_rules *rules); // Either may be null.
+// See record_unpacker.
+void inferrer_ask_before_large(inferrer *i, bool (*before_large)(void *context), void *context);
 void inferrer_add_record(inferrer *i, slice record);
 void inferrer_add_chunk(inferrer *i, const json_chunk *chunk);
 

@@ -55,7 +55,7 @@ typedef struct {
     // May be null. Called between rows, with the batch flushed, whenever it has passed
     // SHRED_DRAIN_BYTES. It must empty the batch.
     void (*drain)(void *context);
-    void (*before_large)(void *context); // May be null. See record_unpacker.
+    bool (*before_large)(void *context); // May be null. See record_unpacker.
     size_t max_row_bytes;                // Longer rows are rejected. 0 for no limit.
 } shred_output;
 

@@ -66,11 +66,18 @@ status kpl_split(slice aggregate, slice_vec *parts, error *err) {
     return OK;
 }
 
-void record_unpacker_copy(record_unpacker *u, slice payload) {
-    if (UNLIKELY(payload.len > LARGE_TEXT_BYTES) && u->before_large)
-        u->before_large(u->context);
+static status ask_for_room(const record_unpacker *u, error *err) {
+    if (u->before_large && !u->before_large(u->context))
+        return fail(err, ST_THROTTLED, "there is no memory free for so large a record");
+    return OK;
+}
+
+status record_unpacker_copy(record_unpacker *u, slice payload, error *err) {
     u->text.len = 0;
+    if (UNLIKELY(payload.len > LARGE_TEXT_BYTES))
+        TRY(ask_for_room(u, err));
     buffer_append(&u->text, payload);
+    return OK;
 }
 
 status record_unpacker_decompress(record_unpacker *u, codec format, slice payload, size_t max_bytes,
@@ -82,7 +89,7 @@ status record_unpacker_decompress(record_unpacker *u, codec format, slice payloa
             decompress_append(&u->codecs, format, payload, LARGE_TEXT_BYTES, &u->text, err);
         if (small.code != ST_LIMIT)
             return small;
-        u->before_large(u->context);
+        TRY(ask_for_room(u, err));
     }
     return decompress_append(&u->codecs, format, payload, max_bytes, &u->text, err);
 }
@@ -90,10 +97,8 @@ status record_unpacker_decompress(record_unpacker *u, codec format, slice payloa
 // Replaces u->text with the payload, decompressed if need be, and takes that from the allowance.
 static status load_text(record_unpacker *u, slice payload, size_t *allowance, error *err) {
     codec format = codec_sniff(payload);
-    if (format == CODEC_NONE) {
-        record_unpacker_copy(u, payload);
-        return OK;
-    }
+    if (format == CODEC_NONE)
+        return record_unpacker_copy(u, payload, err);
     status result = record_unpacker_decompress(u, format, payload, *allowance, err);
     if (result.code == ST_LIMIT) {
         *allowance = 0;

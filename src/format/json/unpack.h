@@ -11,8 +11,9 @@
 
 // A zeroed record_unpacker is ready.
 typedef struct {
-    // May be null. Called before a text grows past LARGE_TEXT_BYTES, and may wait for the memory.
-    void (*before_large)(void *context);
+    // May be null. Asked before a text grows past LARGE_TEXT_BYTES. If it says no, the record is
+    // reported as damaged, so whoever said no must drop the outcome and try again later.
+    bool (*before_large)(void *context);
     void *context;
 
     compressor codecs;
@@ -29,8 +30,9 @@ typedef struct {
 
 void record_unpack(record_unpacker *u, slice record, const payload_visitor *visit);
 
-// Each replaces u->text with one payload. Failures are those of decompress_append.
-void record_unpacker_copy(record_unpacker *u, slice payload);
+// Each replaces u->text with one payload. Failures are those of decompress_append, and
+// ST_THROTTLED if before_large says no.
+MUST_USE status record_unpacker_copy(record_unpacker *u, slice payload, error *err);
 MUST_USE status record_unpacker_decompress(record_unpacker *u, codec format, slice payload,
                                            size_t max_bytes, error *err);
 void record_unpacker_release(record_unpacker *u);

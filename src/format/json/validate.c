@@ -6,7 +6,11 @@
 status json_validate(slice text, bool strict_aws, error *err) {
     SCOPED(buffer_release) buffer copy = {0};
     buffer_append(&copy, text);
-    slice rest = json_terminate(&copy);
+    return json_validate_terminated(json_terminate(&copy), strict_aws, err);
+}
+
+status json_validate_terminated(slice text, bool strict_aws, error *err) {
+    slice rest = text;
     if (!text_is_utf8(rest))
         return fail(err, ST_INVALID, "the text is not valid UTF-8");
     if (!strict_aws)
@@ -19,14 +23,14 @@ status json_validate(slice text, bool strict_aws, error *err) {
         json_value value;
         if (!json_scan(&scanner, at, 0, &value) || scanner.problem)
             return fail(err, ST_INVALID, "%s at byte %td", scanner.problem,
-                        scanner.problem_at - copy.ptr + 1);
+                        scanner.problem_at - text.ptr + 1);
         const uint8_t *value_end = at + value.text.len;
         at = json_skip_space(value_end);
         // Without this, 2026-09 would pass for two numbers.
         bool runs_on = at == value_end && value.kind < JSON_VALUE_STRING;
         if (at < end && (strict_aws || runs_on))
             return fail(err, ST_INVALID, "more follows the JSON value at byte %td",
-                        at - copy.ptr + 1);
+                        at - text.ptr + 1);
     } while (at < end);
     return OK;
 }

@@ -8,3 +8,5 @@ enum { JSON_MAX_DEPTH = 128 };
 // With `strict_aws`, exactly one, with no BOM and no bare NaN or Infinity. ST_INVALID says what is
 // wrong and at which byte. The text need not be padded.
 MUST_USE status json_validate(slice text, bool strict_aws, error *err);
+// The same without a copy, for a text that json_terminate gave.
+MUST_USE status json_validate_terminated(slice text, bool strict_aws, error *err);

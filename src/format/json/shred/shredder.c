@@ -290,7 +290,11 @@ void shredder_add_record(shredder *s, slice record, const shred_output *out) {
         record_unpack(&s->unpacker, record, &(payload_visitor){shred_payload, reject_damage, s});
         return;
     }
-    record_unpacker_copy(&s->unpacker, record);
+    error refused;
+    if (failed(record_unpacker_copy(&s->unpacker, record, &refused))) {
+        reject_damage(s, record, refused.text);
+        return;
+    }
     slice text = json_terminate(&s->unpacker.text);
     count_lines_from(s, text, 1);
     shred_single_object(s, text);
