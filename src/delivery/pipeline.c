@@ -324,6 +324,8 @@ static void take_back(const assembly *a) {
 
 status pipeline_create(delivery_service *service, const caller_rights *caller,
                        const pipeline_request *request, arena *mem, channel *out, error *err) {
+    if (service->uses.profile->strict_aws)
+        return refuse(err, "Under --strict-aws there are no pipelines. Use CreateChannel.");
     LOCK_SCOPE(&service->pipelines);
     assembly a = {service, &service->uses, caller, request, mem};
     status result = assemble(&a, out, err);

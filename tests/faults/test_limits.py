@@ -5,15 +5,18 @@ import gzip
 import json
 import resource
 import socket
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import pytest
 
+from support.athena import Lake
 from support.channels import Pipeline, encode, event
 from support.errors import refused
-from support.paths import BUILD
-from support.server import Server
+from support.maintenance import DAY
+from support.paths import BUILD, driver
+from support.server import Server, eventually
 
 MIB = 1 << 20
 MEMORY_BYTES = 128 * MIB  # The least that holds a record of the largest unpacked size.
@@ -177,3 +180,49 @@ def test_custom_metrics(start_server):
     put("a", "b", "c")
     put("a")
     assert len(cloudwatch.list_metrics(Namespace="mine")["Metrics"]) == 3
+
+
+def test_the_quotas_of_the_registry(start_server):
+    glue = start_server("--quota", "registries=2", "--quota", "schema-versions=2").client("glue")
+
+    def create_schema(name):
+        glue.create_schema(SchemaName=name, DataFormat="JSON", SchemaDefinition="{}")
+
+    create_schema("a")  # And with it the default registry.
+    create_schema("b")
+    with refused("ResourceNumberLimitExceededException", "schema-versions"):
+        create_schema("c")
+    glue.create_registry(RegistryName="second")
+    with refused("ResourceNumberLimitExceededException", "registries"):
+        glue.create_registry(RegistryName="third")
+
+
+def test_strict_aws_has_no_pipelines(strict_server):
+    reply = strict_server.request("POST", "/_calve/v1/pipelines", {"name": "any"})
+    assert b"--strict-aws" in reply.body
+
+
+def test_queries_are_forgotten_after_45_days(start_server):
+    lake = Lake(start_server())
+    first = lake.run("SELECT 1")["QueryExecutionId"]
+    lake.server.advance_clock(44 * DAY)
+    lake.server.restart()  # It tidies as it starts.
+    second = lake.run("SELECT 2")["QueryExecutionId"]
+
+    def listed():
+        return set(lake.athena.list_query_executions()["QueryExecutionIds"])
+
+    assert listed() == {first, second}
+    lake.server.advance_clock(2 * DAY)
+    lake.server.restart()
+    eventually(lambda: listed() == {second})
+
+
+def test_log_events_are_cut_at_16_kib(tmp_path):
+    server = Server(tmp_path).start()
+    server.stop()
+    messages = ["x" * size for size in (16384, 16385, 100_000)]
+    subprocess.run([driver("append_log"), server.metadata, "g", "s", *messages], check=True)
+    with server:
+        reply = server.client("logs").get_log_events(logGroupName="g", logStreamName="s")
+    assert [len(each["message"]) for each in reply["events"]] == [16384] * 3

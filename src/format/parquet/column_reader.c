@@ -264,7 +264,7 @@ status column_reader_read(column_reader *r, size_t max_rows, size_t max_bytes, c
                                 : append_filled(r, taken, to, err));
         r->stretch_position += taken;
         if (column_size_bytes(to) > MAX_COLUMN_BYTES)
-            return fail(err, ST_LIMIT, "a row is over %zu MiB", MAX_PAGE_BYTES / MIB);
+            return fail(err, ST_LIMIT, "a row is over %zu MiB", MAX_COLUMN_BYTES / MIB);
         if (column_size_bytes(to) > max_bytes)
             max_rows = rows;
     }
