@@ -245,8 +245,7 @@ static void run_round(void *argument) {
     SCOPED(runner_release) runner *r = argument;
     scheduler *s = r->owner;
     int64_t started_ms = monotonic_ms();
-    delivery_round round = round_for(s, &r->is_cancelled);
-    round.memory = &r->memory;
+    delivery_round round = round_for(s, &r->is_cancelled, &r->memory);
     verdict v = {r};
     v.result = work(r, &round, &v, &v.err);
     // A node that has lost the channel no longer speaks for it.

@@ -85,12 +85,14 @@ void runner_report(const runner *r, int64_t now_ms); // Records its lag and its 
 // What a round adds to its channel's entry on the board.
 board_entry round_counts(const delivery_round *round);
 
-static inline delivery_round round_for(scheduler *s, const atomic_bool *is_cancelled) {
+static inline delivery_round round_for(scheduler *s, const atomic_bool *is_cancelled,
+                                       reservation *memory) {
     return (delivery_round){
         .uses = s->uses,
         .is_cancelled = is_cancelled,
         .large_records = &s->large_records,
         .memory_bytes = s->round_bytes,
+        .memory = memory,
     };
 }
 

@@ -68,7 +68,7 @@ static void hear_of_legs(void *context, const char *subject) {
 static void run_errand(void *argument) {
     SCOPED(memory_release) errand *e = argument;
     scheduler *s = e->owner;
-    delivery_round round = round_for(s, &s->is_stopping);
+    delivery_round round = round_for(s, &s->is_stopping, &e->memory);
     error err; // The leader delivers it instead, and reports the fault if it meets it too.
     status result = relay_help(&round, note_offers, s, &err);
     if (failed(result) && result.code != ST_NOT_FOUND)
@@ -254,17 +254,14 @@ static status work_for_borrower(scheduler *s, const char *channel_id, delivery_r
                                 round_work work, void *context, error *err) {
     if (atomic_load(round->is_cancelled))
         return fail(err, ST_CANCELLED, "The server is stopping.");
-    SCOPED(reservation_release) reservation memory = {0};
     if (!budget_reserve(&s->uses->rt->delivery_memory, s->round_bytes, BORROWER_PATIENCE_MS,
-                        &memory))
+                        round->memory))
         return fail(err, ST_THROTTLED, "Deliveries have all of their memory in use. Try again.");
     TRY(channel_read(s->uses, channel_id, &round->mem, &round->channel, err));
     if (round->channel.state != CHANNEL_ACTIVE)
         return fail(err, ST_IN_USE, "The channel is not ACTIVE.");
     TRY(channel_open_source(s->uses, &round->channel, &round->source, err));
-    round->memory = &memory;
     status result = work(round, context, err);
-    round->memory = NULL;
     source_close(&round->source);
     error unposted;
     if (round->has_committed &&
@@ -296,8 +293,10 @@ status scheduler_lend_round(scheduler *s, const char *channel_id, round_work wor
     SCOPED(runner_release) runner *r = find_runner(s, channel_id);
     if (r)
         borrow(r);
-    delivery_round round = round_for(s, &s->is_stopping);
+    reservation memory = {0};
+    delivery_round round = round_for(s, &s->is_stopping, &memory);
     status result = work_for_borrower(s, channel_id, &round, work, context, err);
+    reservation_release(&memory);
     if (r)
         give_back(r, &round, result);
     arena_release(&round.mem);
