@@ -417,7 +417,12 @@ def send_form(aws, size):
     succeeding(aws.server.request("POST", "/", body, headers, service="monitoring"))
 
 
+def get_status(aws, minutes):
+    succeeding(aws.server.request("GET", f"/_calve/v1/status?minutes={minutes}"))
+
+
 MONITORING = [
+    Limit("Monitoring: Pipelines in", 180, "180", get_status),
     Limit("Monitoring: Points", 1440, "InvalidParameterCombination", get_statistics),
     Limit("Monitoring: Queries", 500, "Validation", get_metrics),
     Limit("Monitoring: Queries", 1000, "Validation", put_metrics),
