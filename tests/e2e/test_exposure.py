@@ -112,6 +112,7 @@ def test_a_full_audit_log_is_set_aside(start_server):
     with (server.data / "audit.jsonl").open("w") as audit:
         audit.seek((64 << 20) - 1)
         audit.write("\n")
-    User(server)
+    for _ in server.nodes:  # Each has a log of its own.
+        User(server)
     assert (server.data / "audit.jsonl.1").stat().st_size >= 64 << 20
     assert audit_lines(server)[-1]["operation"] == "CreateAccessKey"
