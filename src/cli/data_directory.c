@@ -93,6 +93,18 @@ status data_directory_check(const filesystem *fs, const char *path, error *err) 
     return check_version(fs, path, &is_new, err);
 }
 
+static bool is_missing(const filesystem *fs, const char *path) {
+    file_info info;
+    error ignored;
+    return fs_inspect(fs, path, &info, &ignored).code == ST_NOT_FOUND;
+}
+
+bool data_directory_is_of_node(const filesystem *fs, const char *path) {
+    SCOPED(arena_release) arena mem = {0};
+    return is_missing(fs, data_directory_metadata(path, &mem)) &&
+           is_missing(fs, data_directory_logs(path, &mem));
+}
+
 status data_directory_lock(const filesystem *fs, const char *path, file **lock, error *err) {
     SCOPED(arena_release) arena mem = {0};
     TRY(file_open(fs, inside(path, "lock", &mem), FILE_REPLACE, lock, err));

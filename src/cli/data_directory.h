@@ -16,6 +16,8 @@ MUST_USE status data_directory_open(const filesystem *fs, const char *path, file
 
 // For tools: that the folder is a data directory, of a version that this Calve reads.
 MUST_USE status data_directory_check(const filesystem *fs, const char *path, error *err);
+// Whether it has neither metadata nor logs, as that of a cluster's node.
+bool data_directory_is_of_node(const filesystem *fs, const char *path);
 // ST_IN_USE if a server has it.
 MUST_USE status data_directory_lock(const filesystem *fs, const char *path, file **lock,
                                     error *err);

@@ -16,12 +16,12 @@ from support.channels import Pipeline, event
 from support.errors import refused
 from support.faulty_proxy import FaultyProxy
 from support.s3 import MIB, keys_of, new_bucket, read
-from support.server import Server, eventually, run_calve
+from support.server import Node, eventually, run_calve
 
 HOUR = 3600
 
 
-class Stored(Server):
+class Stored(Node):
     """A server that reaches its own prefix through a proxy."""
 
     def __init__(self, folder, *flags):
@@ -113,9 +113,12 @@ def test_large_objects_pass_through_little_memory_in_few_requests(tmp_path):
         assert server.peak_memory_bytes() - before < 32 * MIB
 
 
-def test_table_files_keep_their_names(shared):
+def test_a_channel_outlasts_an_outage_and_its_files_keep_their_names(shared):
     pipeline = Pipeline(shared).to_table(partition=())
     pipeline.put([event(number) for number in range(10)])
+    shared.proxy.choose = lambda _, path: "503 after" if path.endswith(".avro") else None
+    assert b"object store" in pipeline.try_flush().body
+    shared.proxy.choose = lambda *_: None
     pipeline.flush()
     assert pipeline.ids() == list(range(10))
     table = pipeline.table()
@@ -260,5 +263,5 @@ def test_bad_settings_are_named_and_bind_nothing(tmp_path):
         "AWS_ACCESS_KEY_ID": cluster.STORE_KEY_ID,
         "AWS_SECRET_ACCESS_KEY": cluster.STORE_SECRET,
     }
-    with Server(tmp_path, *prefix.flags(), env=chain):
+    with Node(tmp_path, *prefix.flags(), env=chain):
         assert len(prefix.keys()) == 1

@@ -6,6 +6,7 @@
 #include "cli/report.h"
 #include "store/log/local_audit.h"
 #include "store/meta/sqlite.h"
+#include "store/object/backing_claim.h"
 #include "store/object/local_audit.h"
 
 // Each pass leaves only the objects that were written during it.
@@ -56,10 +57,29 @@ static status place_objects(const backup *b, error *err) {
     return objects_open_local(b->rt, meta, data_directory_objects(b->to, b->mem), &objects, err);
 }
 
+// The server goes on deleting from its store, so a copy of the rest would soon name missing
+// objects.
+static status check_has_own_objects(const backup *b, error *err) {
+    const char *location;
+    TRY(backing_claimed_location(b->meta, b->mem, &location, err));
+    if (location)
+        return fail(
+            err, ST_UNSUPPORTED,
+            "%s keeps its objects in %s, which a backup would not hold. Stop the server, and "
+            "copy the directory and that prefix together",
+            b->from, location);
+    return OK;
+}
+
 static status run_backup(invocation *in, error *err) {
     backup b = {in->rt, &in->mem, flag_text(in, "data"), in->operands.items[0]};
     fs_prepare_process();
     TRY(data_directory_check(b.rt->fs, b.from, err));
+    if (data_directory_is_of_node(b.rt->fs, b.from))
+        return fail(err, ST_UNSUPPORTED,
+                    "%s is a cluster node's, and holds no data. Back up PostgreSQL with its own "
+                    "tools, and turn on versioning in the store's bucket",
+                    b.from);
     SCOPED(meta_close) meta_store *meta = NULL;
     TRY(meta_join_sqlite(data_directory_metadata(b.from, b.mem), &meta, err));
     SCOPED(objects_close)
@@ -67,6 +87,7 @@ static status run_backup(invocation *in, error *err) {
     b.meta = meta;
     b.objects = objects;
 
+    TRY(check_has_own_objects(&b, err));
     TRY(make_destination(&b, err));
     SCOPED(progress_end) progress *bar = progress_start("Backing up", PROGRESS_WAIT, 0);
     for (int pass = 0; pass < EARLY_PASSES; pass++)

@@ -2,10 +2,15 @@
 #include "cli/data_directory.h"
 #include "cli/progress.h"
 #include "cli/report.h"
+#include "cli/store_flags.h"
 #include "cli/terminal.h"
 #include "store/log/local_audit.h"
+#include "store/log/shared_audit.h"
+#include "store/meta/postgres.h"
 #include "store/meta/sqlite.h"
 #include "store/object/audit.h"
+#include "store/object/backed.h"
+#include "store/object/backing_claim.h"
 #include "store/object/local_audit.h"
 #include "table/audit.h"
 
@@ -23,16 +28,76 @@ typedef struct {
     uint64_t tables;
 } amounts;
 
-static status check_indexed(invocation *in, const char *directory, findings *found,
-                            amounts *checked, error *err) {
+typedef struct {
+    invocation *in;
+    backing_options store;
+    const char *subject; // For the verdict.
+    findings found;
+    amounts checked;
+} inspection;
+
+static status check_contents(inspection *i, meta_store *meta, object_store *objects, error *err) {
+    TRY(objects_check(objects, &i->found, &i->checked.objects, err));
+    return catalog_audit(meta, objects, table_audit, &i->found, &i->checked.tables, err);
+}
+
+static status check_in_store(inspection *i, meta_store *meta, error *err) {
+    runtime *rt = i->in->rt;
+    SCOPED(backing_close) backing_store *backing = NULL;
+    TRY(backing_open(rt, meta, &i->store, &backing, err));
+    TRY(backing_check_claim(backing, err));
+    if (meta_is_shared(meta))
+        TRY(shared_logs_check(rt, meta, backing, &i->found, &i->checked.records, err));
+    SCOPED(objects_close) object_store *objects = objects_open_backed(rt, meta, backing);
+    return check_contents(i, meta, objects, err);
+}
+
+static status check_indexed(inspection *i, const char *directory, error *err) {
+    arena *mem = &i->in->mem;
     SCOPED(meta_close) meta_store *meta = NULL;
-    TRY(meta_join_sqlite(data_directory_metadata(directory, &in->mem), &meta, err));
-    TRY(meta_check_sqlite(meta, found, err));
+    TRY(meta_join_sqlite(data_directory_metadata(directory, mem), &meta, err));
+    TRY(meta_check_sqlite(meta, &i->found, err));
+    if (i->store.location)
+        return check_in_store(i, meta, err);
+    TRY(backing_check_unclaimed(meta, err));
     SCOPED(objects_close)
     object_store *objects =
-        objects_view_local(in->rt, meta, data_directory_objects(directory, &in->mem));
-    TRY(objects_check(objects, found, &checked->objects, err));
-    return catalog_audit(meta, objects, table_audit, found, &checked->tables, err);
+        objects_view_local(i->in->rt, meta, data_directory_objects(directory, mem));
+    return check_contents(i, meta, objects, err);
+}
+
+static status check_directory(inspection *i, const char *directory, error *err) {
+    const filesystem *fs = i->in->rt->fs;
+    i->subject = directory;
+    TRY(data_directory_check(fs, directory, err));
+    if (data_directory_is_of_node(fs, directory))
+        return fail(
+            err, ST_INVALID,
+            "%s is a cluster node's, and holds no data; give the cluster's --meta and --store",
+            directory);
+    SCOPED(file_close) file *lock = NULL;
+    status locked = data_directory_lock(fs, directory, &lock, err);
+    if (locked.code == ST_IN_USE)
+        return fail(err, ST_IN_USE, "a server is using %s; stop it, or check a backup", directory);
+    TRY(locked);
+
+    const char *logs = data_directory_logs(directory, &i->in->mem);
+    findings_note(&i->found, local_logs_check(fs, logs, &i->found, &i->checked.records, err), err);
+    status indexed = check_indexed(i, directory, err);
+    // The wrong flags, or a store that is away, say nothing about the data.
+    if (indexed.code == ST_INVALID || indexed.code == ST_IN_USE || indexed.code == ST_UNAVAILABLE)
+        return indexed;
+    findings_note(&i->found, indexed, err);
+    return OK;
+}
+
+static status check_cluster(inspection *i, const char *url, error *err) {
+    i->subject = "the cluster";
+    if (!i->store.location)
+        return fail(err, ST_INVALID, "--meta needs the cluster's --store");
+    SCOPED(meta_close) meta_store *meta = NULL;
+    TRY_IN(meta_open_postgres(url, &meta, err), err, "--meta");
+    return check_in_store(i, meta, err);
 }
 
 static void print_report(invocation *in, json_t *result, const amounts *checked) {
@@ -49,35 +114,27 @@ static void print_report(invocation *in, json_t *result, const amounts *checked)
 }
 
 static status run_fsck(invocation *in, error *err) {
-    const filesystem *fs = in->rt->fs;
-    const char *directory = flag_text(in, "data");
-    SCOPED(file_close) file *lock = NULL;
-    TRY(data_directory_check(fs, directory, err));
-    status locked = data_directory_lock(fs, directory, &lock, err);
-    if (locked.code == ST_IN_USE)
-        return fail(err, ST_IN_USE, "a server is using %s; stop it, or check a backup", directory);
-    TRY(locked);
-
     json_t *result = report_new(in);
-    findings found = {keep_problem, doc_set_array(result, "problems")};
-    progress *bar = progress_start("Checking", PROGRESS_WAIT, 0);
-    amounts checked = {0};
-    const char *logs = data_directory_logs(directory, &in->mem);
-    findings_note(&found, local_logs_check(fs, logs, &found, &checked.records, err), err);
-    findings_note(&found, check_indexed(in, directory, &found, &checked, err), err);
+    inspection i = {in, .found = {keep_problem, doc_set_array(result, "problems")}};
+    TRY(store_flags_read(in, &i.store, err));
+    const char *url = flag_text(in, "meta");
+    SCOPED(progress_end) progress *bar = progress_start("Checking", PROGRESS_WAIT, 0);
+    TRY(url ? check_cluster(&i, url, err) : check_directory(&i, flag_text(in, "data"), err));
     progress_end(&bar);
-    print_report(in, result, &checked);
-    if (found.problem_count)
-        return fail(err, ST_CORRUPT, "%s has %" PRIu64 " problem%s", directory, found.problem_count,
-                    found.problem_count == 1 ? "" : "s");
+    print_report(in, result, &i.checked);
+    uint64_t count = i.found.problem_count;
+    if (count)
+        return fail(err, ST_CORRUPT, "%s has %" PRIu64 " problem%s", i.subject, count,
+                    count == 1 ? "" : "s");
     return OK;
 }
 
 const command fsck_command = {
     .name = "fsck",
-    .summary = "Read all of a stopped server's data, or a backup, and report any damage",
-    .flags = FLAG_TABLES(report_flags, data_directory_flags),
+    .summary = "Read all data of a stopped server, a backup or a cluster, and report any damage",
+    .flags = FLAG_TABLES(report_flags, data_directory_flags, meta_flags, store_flags),
     .examples = "calve fsck\n"
-                "calve fsck --data /backups/monday",
+                "calve fsck --data /backups/monday\n"
+                "calve fsck --meta postgres://db/calve --store s3://acme/calve",
     .run = run_fsck,
 };

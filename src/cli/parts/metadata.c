@@ -1,6 +1,7 @@
 #include "api/admin/admin.h"
 #include "cli/data_directory.h"
 #include "cli/part.h"
+#include "store/meta/origin.h"
 #include "store/meta/postgres.h"
 #include "store/meta/resources.h"
 #include "store/meta/sqlite.h"
@@ -17,7 +18,7 @@ static status open_shared(server *s, const char *url, const char *own_path, erro
                     "`calve migrate` copies it into a cluster; give the node another --data",
                     s->data_directory);
     TRY_IN(meta_open_postgres(url, &s->services.meta, err), err, "--meta");
-    return OK;
+    return origin_admit_node(s->services.meta, err);
 }
 
 static status open_metadata(server *s, error *err) {

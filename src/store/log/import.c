@@ -1,9 +1,9 @@
 #include "store/log/import.h"
 
-#include "base/digest.h"
 #include "store/log/local.h"
 #include "store/log/log_index.h"
 #include "store/log/shared.h"
+#include "store/log/shared_audit.h"
 
 #include <inttypes.h>
 
@@ -16,11 +16,6 @@ typedef struct {
     meta_store *meta;
     backing_store *backing;
 } log_import;
-
-typedef struct {
-    uint64_t count;
-    uint32_t checksum;
-} log_summary;
 
 static status copy_object(const log_import *job, record_log *from, int64_t id, log_cursor *at,
                           uint64_t end, error *err) {
@@ -53,28 +48,6 @@ static status copy_log(const log_import *job, record_log *from, int64_t id, erro
     return meta_commit(txn, err);
 }
 
-static status summarise(record_log *log, log_summary *out, error *err) {
-    log_query query = {
-        .shard = LOG_ALL_SHARDS,
-        .end = LOG_NO_END,
-        .not_before_ms = INT64_MIN,
-        .max_records = SIZE_MAX,
-        .max_bytes = CHUNK_FULL_BYTES,
-    };
-    log_cursor at = {record_log_extent(log).start};
-    SCOPED(log_run_release) log_run run = {0};
-    do {
-        TRY(record_log_read(log, &at, &query, &run, err));
-        out->count += run.records.len;
-        VEC_EACH (record, &run.records) {
-            uint64_t labels[] = {record->position, (uint64_t)record->arrival_ms, record->shard};
-            out->checksum = crc32c_add(out->checksum, slice_of(labels, sizeof labels));
-            out->checksum = crc32c_add(crc32c_add(out->checksum, record->data), record->key);
-        }
-    } while (run.records.len > 0);
-    return OK;
-}
-
 static status import_log(const log_import *job, int64_t id, uint64_t *record_count, error *err) {
     SCOPED(record_log_close) record_log *from = NULL;
     SCOPED(record_log_close) record_log *to = NULL;
@@ -83,8 +56,8 @@ static status import_log(const log_import *job, int64_t id, uint64_t *record_cou
     TRY(record_log_open(job->from, id, &from, err));
     TRY(copy_log(job, from, id, err));
     TRY(record_log_open(job->to, id, &to, err));
-    TRY(summarise(from, &original, err));
-    TRY(summarise(to, &copy, err));
+    TRY(record_log_summarise(from, &original, err));
+    TRY(record_log_summarise(to, &copy, err));
     if (copy.count != original.count || copy.checksum != original.checksum)
         return fail(err, ST_CORRUPT, "The copy of record log %" PRId64 " differs from it.", id);
     *record_count += copy.count;
@@ -100,6 +73,7 @@ status shared_logs_import(const runtime *rt, const char *local_directory, const 
     SCOPED(log_store_close) log_store *to = NULL;
     TRY(local_logs_open(rt, &local, &from, err));
     TRY(shared_logs_open(&shared, &to, err));
+    TRY(log_index_forget_all(meta, err));
     for (size_t i = 0; i < id_count; i++)
         TRY(import_log(&(log_import){from, to, meta, backing}, ids[i], record_count, err));
     return OK;

@@ -3,7 +3,7 @@
 #include "base/runtime.h"
 #include "store/object/backing.h"
 
-// Copies the logs with these ids, which the cluster must not have yet, with their positions and
+// Copies the logs with these ids, in place of all that the cluster has, with their positions and
 // arrival times. Then it reads each back and compares. Adds their records to *record_count. No
 // server may be using the directory.
 MUST_USE status shared_logs_import(const runtime *rt, const char *local_directory,

@@ -38,6 +38,10 @@ status log_index_migrate(meta_store *meta, error *err) {
     return meta_migrate(meta, "record_logs", migrations, err);
 }
 
+status log_index_forget_all(meta_store *meta, error *err) {
+    return meta_write(meta, SQL("TRUNCATE record_logs, record_chunks"), NULL, err);
+}
+
 status log_object_register(meta_store *meta, backing_store *backing, log_object_path *out,
                            error *err) {
     *out = log_object_new_path();

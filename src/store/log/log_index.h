@@ -25,6 +25,7 @@ MUST_USE status log_index_migrate(meta_store *meta, error *err);
 MUST_USE status log_object_register(meta_store *meta, backing_store *backing, log_object_path *out,
                                     error *err);
 
+MUST_USE status log_index_forget_all(meta_store *meta, error *err); // Their blobs stay.
 MUST_USE status log_index_add_log(meta_txn *txn, int64_t id, uint64_t start, uint64_t end,
                                   error *err);
 

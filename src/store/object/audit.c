@@ -40,9 +40,13 @@ typedef struct {
 
 static status check_version(void *context, const index_entry *entry, error *err) {
     checking *c = context;
-    c->object_count++;
-    findings_note(c->found,
-                  check_object(c->view, (object_name){entry->bucket, entry->info.key}, err), err);
+    status result = check_object(c->view, (object_name){entry->bucket, entry->info.key}, err);
+    if (result.code == ST_UNAVAILABLE) // An outage is no finding.
+        return result;
+    if (result.code != ST_NOT_FOUND) { // A running node may have deleted it meanwhile.
+        c->object_count++;
+        findings_note(c->found, result, err);
+    }
     return OK;
 }
 

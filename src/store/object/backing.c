@@ -114,17 +114,26 @@ status backing_finish(object_writer *upload, error *err) {
     return as_outage(object_commit(upload, err), err);
 }
 
+static status as_read(status result, object_name name, error *err) {
+    if (result.code == ST_NOT_FOUND && error_is(err, "NoSuchKey"))
+        return fail(err, ST_CORRUPT, "s3://%s/%s is missing from the object store", name.bucket,
+                    name.key);
+    return as_outage(result, err);
+}
+
 status backing_read(backing_store *b, const char *path, uint64_t offset, size_t count, buffer *out,
                     error *err) {
     if (count == 0)
         return OK;
     SCOPED(arena_release) arena mem = {0};
     object_name name = name_of(b, path, &mem);
-    status result = s3_get_range((s3_store *)b->s3, name, offset, count, out, err);
-    if (result.code == ST_NOT_FOUND && error_is(err, "NoSuchKey"))
-        return fail(err, ST_CORRUPT, "%s is missing from the object store",
-                    object_location(&mem, name));
-    return as_outage(result, err);
+    return as_read(s3_get_range((s3_store *)b->s3, name, offset, count, out, err), name, err);
+}
+
+status backing_open_blob(backing_store *b, const char *path, object_reader **out, error *err) {
+    SCOPED(arena_release) arena mem = {0};
+    object_name name = name_of(b, path, &mem);
+    return as_read(object_open(b->s3, name, out, err), name, err);
 }
 
 status backing_list(backing_store *b, const char *folder, const char *after, arena *mem,

@@ -36,7 +36,7 @@ typedef struct {
 MUST_USE status backing_open(runtime *rt, meta_store *meta, const backing_options *options,
                              backing_store **out, error *err);
 void backing_start_sweeping(backing_store *b);
-void backing_close(backing_store **b);
+void backing_close(backing_store **store);
 
 const char *backing_location(const backing_store *b); // With no slash at the end.
 
@@ -51,6 +51,11 @@ MUST_USE status backing_discard(backing_store *b, meta_txn *txn, const char *pat
 // Has the blob swept soon, unless it was kept: so it is safe after an unknown outcome. Not while
 // holding a transaction.
 void backing_abandon(backing_store *b, const char *path);
+
+// For a migration to PostgreSQL, before any node runs. The first drops every row, and the second
+// abandons every blob in the store that has none.
+MUST_USE status backing_forget_all(backing_store *b, error *err);
+MUST_USE status backing_abandon_strays(backing_store *b, error *err);
 
 // For slow writers and readers to call as they go: renews the grace when enough of it has passed.
 // *renewed_ms starts as the time of day at which they began. Not while holding a transaction.

@@ -15,6 +15,11 @@ static const char *const migrations[] = {
     NULL,
 };
 
+const meta_exclusions backing_metadata = {
+    .tables = (const char *const[]){"store_claim", "blobs", NULL},
+    .components = (const char *const[]){"store", NULL},
+};
+
 typedef struct {
     const char *marker;   // Its path.
     const char *location; // Null until the marker is known to stand alone.
@@ -97,7 +102,7 @@ status backing_check_claim(backing_store *b, error *err) {
 
 // Other things may share the prefix, but not the folders that Calve deletes from.
 static status check_is_unused(backing_store *b, const claim *ours, error *err) {
-    static const char *const folders[] = {"objects/", "log/"};
+    static const char *const folders[] = BLOB_FOLDERS;
     SCOPED(arena_release) arena mem = {0};
     markers found;
     TRY(find_markers(b, ours, &found, err));
@@ -116,30 +121,53 @@ static status check_is_unused(backing_store *b, const claim *ours, error *err) {
     return OK;
 }
 
-static status take_prefix(backing_store *b, const claim *ours, error *err) {
-    TRY(check_is_unused(b, ours, err));
-    TRY(backing_put(b, ours->marker, SLICE(MARKER_TEXT), err));
-    markers found;
-    TRY(find_markers(b, ours, &found, err));
-    if (found.has_other) {
-        TRY(backing_delete(b, &(text_vec){(const char *[]){ours->marker}, 1}, err));
-        return refuse_as_taken(b, err);
-    }
+static status note_location(backing_store *b, error *err) {
     return meta_write(
         b->meta, SQL("UPDATE store_claim SET location = $1 WHERE location IS NULL", b->location),
         NULL, err);
 }
 
-status backing_claim(backing_store *b, error *err) {
-    SCOPED(arena_release) arena mem = {0};
+static status take_prefix(backing_store *b, const claim *ours, error *err) {
+    TRY(check_is_unused(b, ours, err));
+    TRY(backing_put(b, ours->marker, SLICE(MARKER_TEXT), err));
+    markers found;
+    TRY(find_markers(b, ours, &found, err));
+    // The marker stays even then: another node of ours may have seen it stand alone, and gone on.
+    return found.has_other ? refuse_as_taken(b, err) : note_location(b, err);
+}
+
+static status prepare_claim(backing_store *b, arena *mem, claim *out, error *err) {
     TRY(meta_migrate(b->meta, "store", migrations, err));
     TRY(meta_write(b->meta,
                    SQL("INSERT INTO store_claim (one, id) VALUES (1, $1) ON CONFLICT DO NOTHING",
-                       arena_copy_text(&mem, uuid_random().text)),
+                       arena_copy_text(mem, uuid_random().text)),
                    NULL, err));
+    return read_claim(b->meta, mem, out, err);
+}
+
+status backing_claim(backing_store *b, error *err) {
+    SCOPED(arena_release) arena mem = {0};
     claim ours;
-    TRY(read_claim(b->meta, &mem, &ours, err));
+    TRY(prepare_claim(b, &mem, &ours, err));
     if (!ours.location)
         TRY(take_prefix(b, &ours, err));
     return backing_check_claim(b, err);
+}
+
+status backing_check_succession(backing_store *b, backing_store *predecessor, error *err) {
+    SCOPED(arena_release) arena mem = {0};
+    claim ours;
+    TRY(prepare_claim(b, &mem, &ours, err));
+    return backing_check_claim(ours.location ? b : predecessor, err);
+}
+
+status backing_succeed(backing_store *b, backing_store *predecessor, error *err) {
+    SCOPED(arena_release) arena mem = {0};
+    claim ours;
+    claim theirs;
+    TRY(read_claim(b->meta, &mem, &ours, err));
+    TRY(read_claim(predecessor->meta, &mem, &theirs, err));
+    TRY(backing_put(b, ours.marker, SLICE(MARKER_TEXT), err));
+    TRY(note_location(b, err));
+    return backing_delete(b, &(text_vec){&theirs.marker, 1}, err);
 }

@@ -16,5 +16,10 @@ struct backing_store {
     ticker *sweeper;
 };
 
+#define BLOB_FOLDERS {"objects/", "log/"}
+
+// For its length, and to read it. It is the store's own reader, whose failures are the store's too.
+MUST_USE status backing_open_blob(backing_store *b, const char *path, object_reader **out,
+                                  error *err);
 MUST_USE status backing_delete(backing_store *b, const text_vec *paths, error *err);
 MUST_USE status backing_abort_uploads(backing_store *b, const char *path, error *err);

@@ -77,6 +77,36 @@ void backing_renew(backing_store *b, const char *path, int64_t *renewed_ms) {
         *renewed_ms = now_ms;
 }
 
+status backing_forget_all(backing_store *b, error *err) {
+    return meta_write(b->meta, SQL("TRUNCATE blobs"), NULL, err);
+}
+
+static status abandon_strays_in(backing_store *b, const char *folder, error *err) {
+    for (SCOPED(buffer_release) buffer after = {0};;) {
+        SCOPED(arena_release) arena mem = {0};
+        object_page page;
+        TRY(backing_list(b, folder, after.len ? buffer_text(&after) : NULL, &mem, &page, err));
+        VEC_EACH (blob, &page.objects) {
+            meta_rows rows;
+            TRY(meta_read(b->meta, SQL("SELECT 1 FROM blobs WHERE path = $1", blob->key), &mem,
+                          &rows, err));
+            if (rows.len == 0)
+                backing_abandon(b, blob->key);
+        }
+        if (!page.next)
+            return OK;
+        after.len = 0;
+        buffer_append_text(&after, page.next);
+    }
+}
+
+status backing_abandon_strays(backing_store *b, error *err) {
+    static const char *const folders[] = BLOB_FOLDERS;
+    for (size_t i = 0; i < COUNT_OF(folders); i++)
+        TRY(abandon_strays_in(b, folders[i], err));
+    return OK;
+}
+
 // Sweeping
 
 typedef struct {

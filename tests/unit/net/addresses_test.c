@@ -2,6 +2,8 @@
 #include "net/key_sources.h"
 #include "support/check.h"
 
+#include <stdlib.h>
+
 static void an_address_has_the_host_that_is_signed(void **state) {
     (void)state;
     SCOPED(arena_release) arena mem = {0};
@@ -28,10 +30,26 @@ static void a_containers_token_stays_off_the_open_network(void **state) {
                  "user");
 }
 
+static void a_server_does_not_take_its_clients_endpoint(void **state) {
+    (void)state;
+    SCOPED(arena_release) arena mem = {0};
+    setenv("AWS_ENDPOINT_URL", "http://calve.invalid", 1);
+    unsetenv("AWS_ENDPOINT_URL_STS");
+    assert_string_equal(aws_endpoint(&mem, "sts", "eu-west-1"), "http://calve.invalid");
+    assert_string_equal(aws_service_endpoint(&mem, "sts", "eu-west-1"),
+                        "https://sts.eu-west-1.amazonaws.com");
+    setenv("AWS_ENDPOINT_URL_STS", "http://sts.invalid/", 1);
+    assert_string_equal(aws_service_endpoint(&mem, "sts", "eu-west-1"), "http://sts.invalid");
+    setenv("AWS_ENDPOINT_URL_S3", "http://calve.invalid", 1);
+    assert_string_equal(aws_own_endpoint(&mem, "s3", "eu-west-1"),
+                        "https://s3.eu-west-1.amazonaws.com");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_address_has_the_host_that_is_signed),
         cmocka_unit_test(a_containers_token_stays_off_the_open_network),
+        cmocka_unit_test(a_server_does_not_take_its_clients_endpoint),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
