@@ -68,6 +68,8 @@ NO_EDGE = "describes how work is divided, and refuses nothing"
 UNTRIED = {
     "Streams: Hot shards": TOO_LARGE,
     "S3: One copy": TOO_LARGE,
+    "S3: An object": TOO_LARGE,
+    "S3: Scratch space": NO_EDGE,
     "Maintenance: Rewrites": NO_EDGE,
     "Maintenance: Files sorted": NO_EDGE,
     "Maintenance: Memory of file": NO_EDGE,
