@@ -10,6 +10,7 @@
 #include "delivery/role.h"
 #include "delivery/service.h"
 #include "delivery/table_layout.h"
+#include "store/meta/peers.h"
 #include "stream/streams.h"
 
 #define DEFAULT_TABLE_BUCKET "lake"
@@ -322,11 +323,29 @@ static void take_back(const assembly *a) {
         note_leftover(uses, delete_schema(uses, &a->settings, &err), &err);
 }
 
+// Pipelines share buckets, which a refusal may take back, so they come and go one at a time.
+#define PIPELINES_LEASE "pipelines"
+
+static void end_turn(delivery_service **service) {
+    lease_release((*service)->uses.peers, PIPELINES_LEASE);
+    mutex_unlock(&(*service)->pipelines);
+}
+
+// End it even after a failure.
+static status take_turn(delivery_service *service, error *err) {
+    mutex_lock(&service->pipelines);
+    bool is_held;
+    TRY(lease_await(service->uses.peers, PIPELINES_LEASE, 2 * PEER_SILENCE_MS, &is_held, err));
+    return is_held ? OK
+                   : fail(err, ST_THROTTLED, "Another node is changing a pipeline. Try again.");
+}
+
 status pipeline_create(delivery_service *service, const caller_rights *caller,
                        const pipeline_request *request, arena *mem, channel *out, error *err) {
     if (service->uses.profile->strict_aws)
         return refuse(err, "Under --strict-aws there are no pipelines. Use CreateChannel.");
-    LOCK_SCOPE(&service->pipelines);
+    SCOPED(end_turn) delivery_service *turn = service;
+    TRY(take_turn(turn, err));
     assembly a = {service, &service->uses, caller, request, mem};
     status result = assemble(&a, out, err);
     if (failed(result))
@@ -356,7 +375,8 @@ status pipeline_delete(delivery_service *service, const caller_rights *caller, c
     if (with_stream)
         TRY(may(caller, "kinesis:DeleteStream", s->stream_arn, err));
 
-    LOCK_SCOPE(&service->pipelines);
+    SCOPED(end_turn) delivery_service *turn = service;
+    TRY(take_turn(turn, err));
     TRY(delivery_delete(service, c->arn, err));
     note_leftover(uses, pipeline_role_delete(uses, s->role_arn, err), err);
     if (has_own_schema(s))

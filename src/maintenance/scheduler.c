@@ -12,7 +12,6 @@
 #include "maintenance/internal.h"
 
 #define IDLE_WAIT_MS 250
-#define LEASE_POLL_MS 100
 #define AFTER_CHANGE_MS (2 * MINUTE_MS)
 #define FOLLOW_UP_MS (16 * MINUTE_MS)
 #define ROUTINE_MS HOUR_MS
@@ -235,13 +234,10 @@ static status await_leases(maintenance_service *service, const char *table_id, e
     SCOPED(arena_release) arena mem = {0};
     for (lane_kind kind = 0; kind < LANE_COUNT; kind++) {
         const char *lease = lease_of(table_id, kind, &mem);
-        bool is_leased;
-        TRY(lease_seize(service->uses.peers, lease, &is_leased, err));
-        while (!is_leased) {
+        for (bool is_leased = false; !is_leased;) {
             if (service->is_stopping)
                 return fail(err, ST_CANCELLED, "the server is stopping");
-            sleep_ms(LEASE_POLL_MS);
-            TRY(lease_seize(service->uses.peers, lease, &is_leased, err));
+            TRY(lease_await(service->uses.peers, lease, IDLE_WAIT_MS, &is_leased, err));
         }
     }
     return OK;

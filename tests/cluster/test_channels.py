@@ -1,6 +1,7 @@
 """Channels and upkeep across nodes: handing over, waking from a pause, and sharing a backlog."""
 
 import json
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -8,9 +9,11 @@ import pytest
 
 from support.channels import Pipeline, event
 from support.faulty_cluster import FaultyCluster
+from support.faulty_proxy import FaultyProxy, is_commit
+from support.iceberg import Warehouse
 from support.maintenance import COMPACTION, DAY, REMOVAL, Upkeep
 from support.readers import rest_catalog
-from support.server import eventually
+from support.server import KEY_ID, SECRET, Node, eventually, unique
 
 SHARED = {"calve:table": "shared"}
 A_DATA_FILE = b"PAR1"
@@ -93,6 +96,15 @@ def test_every_node_tells_the_same_of_a_channel(cluster):
     assert not any(pipeline.progress()["paused"] for _ in cluster.nodes)
 
 
+def test_pipelines_made_on_all_nodes_at_once_share_their_buckets(cluster, threads):
+    def create(node):
+        return node.calve("pipeline", "create", unique(), region="eu-north-1", check=False)
+
+    assert [done.stderr for done in threads.map(create, cluster.nodes * 2) if done.returncode] == []
+    buckets = cluster.client("s3tables", region="eu-north-1").list_table_buckets()["tableBuckets"]
+    assert [bucket["name"] for bucket in buckets] == ["lake"]
+
+
 @pytest.mark.parametrize("ending", ["kill", "stop"])
 def test_another_node_takes_over(cluster, ending):
     pipeline = Pipeline(cluster).to_table(freshness=1)
@@ -157,6 +169,32 @@ def test_a_round_cannot_commit_after_its_channel_was_deleted(cluster, threads):
     pipeline.to_table(Tags=SHARED | {"calve:start": "resume"}).flush()
     assert pipeline.ids() == [1, 2]
     assert len(pipeline.dead_letters()) == 1
+
+
+def test_deleting_a_channel_waits_for_its_commit_to_a_remote_table(cluster, threads, tmp_path):
+    committing = threading.Event()
+
+    def delay_commits(method, path):
+        if is_commit(method, path):
+            committing.set()
+            time.sleep(1.5)
+
+    with Node(tmp_path) as far, FaultyProxy(far) as proxy:
+        warehouse = Warehouse(far).arn
+        place = ["--table-bucket-arn", warehouse, "--remote-endpoint", proxy.url]
+        keys = ["--access-key-id", KEY_ID, "--secret-access-key", SECRET]
+        cluster.calve("destination", "add", "far", *place, *keys)
+        pipeline = Pipeline(cluster).to_table(
+            table={"TableBucketARN": warehouse}, Tags={"calve:destination": "far"}
+        )
+        holder_of(pipeline)
+        pipeline.put([event(1), b"broken"])
+        proxy.choose = delay_commits
+        threads.submit(pipeline.try_flush)
+        assert committing.wait(120)
+        pipeline.kinesis.delete_channel(ChannelARN=pipeline.channel["ChannelARN"])
+        pipeline.catalog = rest_catalog(far, warehouse)
+        assert (pipeline.ids(), len(pipeline.dead_letters())) == ([1], 1)
 
 
 def test_two_replays_of_a_letter_make_one_row(cluster, threads):

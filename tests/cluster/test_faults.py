@@ -25,5 +25,5 @@ def services():
 def test_nothing_is_lost_or_doubled(tmp_path, services, seed):
     with FaultyCluster(tmp_path, Backing(*services)) as cluster:
         trial = ClusterTrial(cluster, seed)
-        trial.run([*NODE_FAULTS, "pause", *SERVICE_FAULTS])
+        trial.run([*NODE_FAULTS, *SERVICE_FAULTS])
     print(f"seed {seed}: {dict(trial.tally)}")

@@ -13,7 +13,7 @@ from support.workload import FAILURES, Workload
 
 MOST_STEPS = 6  # Before, during and after each fault.
 MOST_PIECES = 250  # That a node sends to PostgreSQL and the store in one delivery, roughly.
-NODE_FAULTS = ("kill", "pause", "cut off", "wipe", "stop")
+NODE_FAULTS = ("kill", "pause", "long pause", "cut off", "wipe", "stop")
 SERVICE_FAULTS = ("restart PostgreSQL", "crash PostgreSQL", "restart the store")
 
 
@@ -65,17 +65,15 @@ class ClusterTrial:
     def harm_node(self, fault, threads):
         victim, start = self.set_to_work(threads)
         victim.takes_requests = False
-        actions = {
-            "pause": victim.pause,
-            "cut off": victim.cut_off,
-            "stop": victim.process.terminate,
-        }
-        self.strike(victim, start, actions.get(fault, victim.process.kill))
+        lasting = {"pause": victim.pause, "long pause": victim.pause, "cut off": victim.cut_off}
+        ending = victim.process.terminate if fault == "stop" else victim.process.kill
+        self.strike(victim, start, lasting.get(fault, ending))
         if fault == "stop":
             assert victim.process.wait(120) == 0, victim.log[-4000:]
-        if fault not in ("pause", "cut off"):
+        if fault not in lasting:
             (victim.wipe if fault == "wipe" else victim.kill)()
-        if self.chance.random() < 0.8:  # Else the others find out for themselves.
+        # Mostly the others are spared the wait for the victim's silence.
+        if self.chance.random() < 0.9 and fault != "long pause":
             self.cluster.evict(victim)
         self.steps(may_fail=True)
         # So that whatever the victim was doing has been overtaken when it goes on.

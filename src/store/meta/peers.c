@@ -174,6 +174,15 @@ status lease_seize(peers *p, const char *name, bool *is_held, error *err) {
     return recorded;
 }
 
+status lease_await(peers *p, const char *name, int64_t patience_ms, bool *is_held, error *err) {
+    enum { POLL_MS = 50 };
+    for (int64_t deadline_ms = monotonic_ms() + patience_ms;; sleep_ms(POLL_MS)) {
+        TRY(lease_seize(p, name, is_held, err));
+        if (*is_held || monotonic_ms() >= deadline_ms)
+            return OK;
+    }
+}
+
 status lease_claim(peers *p, const char *name, bool *is_held, error *err) {
     if (p->is_alone || falls_to_self(p, name))
         return lease_seize(p, name, is_held, err);

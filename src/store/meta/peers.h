@@ -41,6 +41,9 @@ bool peers_are_in_touch(peers *p);       // False once this node has been silent
 MUST_USE status lease_claim(peers *p, const char *name, bool *is_held, error *err);
 // The same for work that has to be done here, such as a request's: any free lease is taken.
 MUST_USE status lease_seize(peers *p, const char *name, bool *is_held, error *err);
+// As lease_seize, but waits that long for another node to release it.
+MUST_USE status lease_await(peers *p, const char *name, int64_t patience_ms, bool *is_held,
+                            error *err);
 bool lease_is_held(peers *p, const char *name); // No I/O. For giving up long work early.
 void lease_release(peers *p, const char *name); // Does nothing if it is not held.
 
