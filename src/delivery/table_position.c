@@ -1,5 +1,6 @@
 #include "delivery/table_position.h"
 
+#include "delivery/channel_source.h"
 #include "delivery/channel_store.h"
 #include "table/mark.h"
 
@@ -91,8 +92,7 @@ status position_left_behind(const delivery_dependencies *uses, const table_metad
     if (!main_holds_position(m, last.property, &last.at))
         return refuse(err, "The table was rolled back past the last channel's last commit, so "
                            "resuming would leave a gap. Start from a time.");
-    int64_t arrival_ms;
-    status readable = source_oldest_unread(source, last.at.place, &arrival_ms, err);
+    status readable = check_place_is_retained(source, last.at.place, err);
     if (readable.code == ST_CONFLICT)
         return refuse(err,
                       "The stream no longer has the records that follow the last channel's, so "

@@ -1,4 +1,5 @@
 // The channels that feed a table, and rolling the table back without leaving them out of step.
+#include "delivery/channel_source.h"
 #include "delivery/table_position.h"
 #include "format/json/infer.h"
 #include "maintenance/internal.h"
@@ -62,25 +63,14 @@ status feeds_check(const table_metadata *m, const channel_vec *feeds, error *err
     return OK;
 }
 
-// Retention may be at work on records that are past it and that the channel has released, so their
-// being there now proves nothing.
-static status is_retained(channel_source *source, const json_t *place, const json_t *released,
-                          arena *mem, bool *out, error *err) {
-    int64_t wanted_ms;
-    TRY(source_oldest_unread(source, place, &wanted_ms, err));
-    TRY(source_has_reached(source, place, released, out, err));
-    if (*out)
+static status hold_from(channel_source *source, const json_t *place, const json_t *held,
+                        error *err) {
+    bool is_held;
+    TRY(source_has_reached(source, place, held, &is_held, err));
+    if (is_held)
         return OK;
     TRY(source_release(source, place, err)); // Moves the channel's hold back.
-    json_t *horizon;
-    int64_t oldest_ms;
-    TRY(source_place_at(source, SOURCE_OLDEST, mem, &horizon, err));
-    TRY(source_has_reached(source, place, horizon, out, err));
-    if (*out)
-        return OK;
-    TRY(source_oldest_unread(source, horizon, &oldest_ms, err));
-    *out = wanted_ms >= oldest_ms;
-    return OK;
+    return check_place_is_retained(source, place, err);
 }
 
 static status check_retained(const maintenance_dependencies *uses, job *j, const channel *c,
@@ -90,16 +80,13 @@ static status check_retained(const maintenance_dependencies *uses, job *j, const
                         &now, err));
     SCOPED(source_close) channel_source *source = NULL;
     TRY(delivery_open_source(uses->delivery, c, &source, err));
-    bool is_there = false;
-    status result = is_retained(source, place, now.place, &j->mem, &is_there, err);
-    if (failed(result) && !error_is(err, "PositionTrimmed"))
-        return result;
-    if (failed(result) || !is_there)
+    status result = hold_from(source, place, now.place, err);
+    if (failed(result) && error_is(err, "PositionTrimmed"))
         return fail(err, ST_INVALID,
                     "The stream of channel %s no longer holds all the records since that snapshot, "
                     "so they cannot be delivered again.",
                     c->settings.name);
-    return OK;
+    return result;
 }
 
 // Where the channel stood when `target` was current.

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from support.access import Role, allow
 from support.channels import Pipeline, event
 from support.faulty_cluster import FaultyCluster
 from support.faulty_proxy import FaultyProxy, is_commit
@@ -184,9 +185,9 @@ def test_deleting_a_channel_waits_for_its_commit_to_a_remote_table(cluster, thre
         place = ["--table-bucket-arn", warehouse, "--remote-endpoint", proxy.url]
         keys = ["--access-key-id", KEY_ID, "--secret-access-key", SECRET]
         cluster.calve("destination", "add", "far", *place, *keys)
-        pipeline = Pipeline(cluster).to_table(
-            table={"TableBucketARN": warehouse}, Tags={"calve:destination": "far"}
-        )
+        pipeline = Pipeline(cluster)
+        pipeline.role = Role(cluster, allow(["s3:*", "glue:*", "calve:UseDestination"]))
+        pipeline.to_table(table={"TableBucketARN": warehouse}, Tags={"calve:destination": "far"})
         holder_of(pipeline)
         pipeline.put([event(1), b"broken"])
         proxy.choose = delay_commits

@@ -243,3 +243,13 @@ def test_a_new_table_needs_a_schema_or_evolution(pipe):
         without_schema(pipe, SHARED)
     with pytest.raises(ClientError, match="Give a schema"):
         without_schema(pipe, EVOLVE, [("IDENTITY", "town")])
+
+
+def test_records_past_their_retention_cannot_be_resumed_from(start_server):
+    pipe = Pipeline(start_server()).to_table()
+    deliver(pipe, [event(1)])
+    pipe.put([event(2)])
+    pipe.server.advance_clock(2 * 86400)
+    delete(pipe)
+    with pytest.raises(ClientError, match="would leave a gap"):
+        pipe.to_table(Tags=RESUME)

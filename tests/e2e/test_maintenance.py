@@ -363,14 +363,7 @@ def test_records_that_the_stream_has_dropped_cannot_be_redelivered(start_server)
     pipeline, upkeep = fed_table(server, 2, partition=())
     first = upkeep.table.snapshots()[0].snapshot_id
     server.advance_clock(2 * DAY)
-    server.restart()
+    done = server.calve("rollback", upkeep.name, "--to", first, "--redeliver", check=False)
+    assert "no longer holds" in done.stderr
     pipeline.flush()
-
-    def is_refused():
-        done = server.calve("rollback", upkeep.name, "--to", first, "--redeliver", check=False)
-        pipeline.flush()
-        assert upkeep.ids() == [0, 1]
-        server.advance_clock(2 * HOUR)
-        return "no longer holds" in done.stderr
-
-    eventually(is_refused, timeout=20)
+    assert upkeep.ids() == [0, 1]
