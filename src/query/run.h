@@ -34,6 +34,9 @@ void run_add_column(query_run *run, const char *name, const sql_type *type);
 // Tells DuckDB of the catalogs and the views that the statement reads.
 MUST_USE status run_prepare_sources(query_run *run, error *err);
 
+// ST_UNSUPPORTED if DuckDB would write deletes for the table that other engines pass over.
+MUST_USE status run_check_deletable(query_run *run, const sql_name *table, error *err);
+
 MUST_USE status run_create_table(query_run *run, const sql_column_vec *columns, error *err);
 MUST_USE status run_drop_table(query_run *run, const sql_name *name, error *err);
 MUST_USE status run_list_names(query_run *run, const sql_name *parent, text_vec *out,

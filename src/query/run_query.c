@@ -96,5 +96,7 @@ status run_query(query_run *run, error *err) {
     run_add_column(run, "rows", bigint);
     if (statement->verb == SQL_CREATE_TABLE_AS)
         return run_create_table_as(run, err);
+    if (statement->verb != SQL_INSERT && statement->sources.len)
+        TRY(run_check_deletable(run, &statement->sources.items[0].name, err));
     return engine_change(run->engine, statement->sql, &run->update_count, err);
 }

@@ -4,6 +4,8 @@
 #include "query/sql/formats.h"
 #include "store/object/s3.h"
 
+#include <inttypes.h>
+
 enum { EXTERNAL_FILES_MAX = 100000 };
 
 // Each reads `m`, the table's metadata.
@@ -53,24 +55,48 @@ static const char *current_manifest_list(const json_t *metadata) {
     return NULL;
 }
 
-static status list_manifests(query_run *run, const json_t *metadata, json_t **out, error *err) {
+// `condition` is SQL on the manifest list's columns. With no such manifests, *out stays null.
+static status list_manifests(query_run *run, const json_t *metadata, const char *condition,
+                             json_t **out, error *err) {
     const char *list = current_manifest_list(metadata);
     if (!list)
         return OK;
     SCOPED(buffer_release) buffer query = {0};
     buffer_append_text(&query, "SELECT list(manifest_path) AS paths FROM read_avro(");
     sql_append_string(&query, list);
-    buffer_append_byte(&query, ')');
+    buffer_format(&query, ") WHERE %s", condition);
     json_t *answer;
     TRY(engine_ask(run->engine, buffer_text(&query), run->mem, &answer, err));
     *out = doc_get(answer, "paths");
     return OK;
 }
 
+// DuckDB files every delete under the current partition spec, where other engines rightly do not
+// apply it to a data file of an earlier one. The row would be gone for DuckDB alone.
+status run_check_deletable(query_run *run, const sql_name *table, error *err) {
+    json_t *metadata;
+    TRY(run_load_table(run, table, false, &metadata, err));
+    if (json_array_size(doc_get(metadata, "partition-specs")) < 2)
+        return OK;
+    const char *holds_earlier_data =
+        arena_format(run->mem,
+                     "content = 0 AND partition_spec_id <> %" PRId64
+                     " AND added_files_count + existing_files_count > 0",
+                     doc_int(metadata, "default-spec-id", 0));
+    json_t *manifests = NULL;
+    TRY(list_manifests(run, metadata, holds_earlier_data, &manifests, err));
+    if (json_array_size(manifests))
+        return fail(err, ST_UNSUPPORTED,
+                    "rows of %s cannot be changed or deleted here, since some of its files have an "
+                    "earlier partitioning; use Spark, Trino or PyIceberg",
+                    table->table);
+    return OK;
+}
+
 // Manifests differ in their partitions and their optional columns, so each is read by itself.
 static status append_files_table(query_run *run, const json_t *metadata, buffer *out, error *err) {
     json_t *manifests = NULL;
-    TRY(list_manifests(run, metadata, &manifests, err));
+    TRY(list_manifests(run, metadata, "true", &manifests, err));
     const sql_type *row;
     TRY(sql_type_parse(FILE_COLUMNS, run->mem, &row, err));
     SCOPED(buffer_release) buffer type = {0};

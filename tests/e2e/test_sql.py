@@ -151,6 +151,24 @@ def test_changes_to_rows_as_another_engine_sees_them(lake):
     ) == [["2", "new"]]
 
 
+def test_deletes_that_other_engines_would_pass_over_are_refused(lake):
+    lake.run("CREATE TABLE regrouped AS SELECT 1 AS id, 'a' AS kind")
+    table = rest_catalog(lake.server, lake.arn).load_table("app.regrouped")
+    with table.update_spec() as spec:
+        spec.add_identity("kind")
+    assert lake.change("INSERT INTO regrouped VALUES (2, 'b'), (3, 'b')") == 2
+    for sql in (
+        "DELETE FROM regrouped WHERE id = 1",
+        "UPDATE regrouped SET kind = 'c'",
+        "MERGE INTO regrouped t USING (SELECT 1 AS id) s ON t.id = s.id WHEN MATCHED THEN DELETE",
+    ):
+        with pytest.raises(QueryError, match="earlier partitioning"):
+            lake.run(sql)
+    table.refresh().delete("id = 1")
+    assert lake.change("DELETE FROM regrouped WHERE id = 2") == 1
+    assert table.refresh().scan().to_arrow().to_pylist() == [{"id": 3, "kind": "b"}]
+
+
 def test_time_travel_and_metadata_tables(lake):
     assert lake.change("CREATE TABLE past WITH (format = 'PARQUET') AS SELECT 1 AS n") == 1
     lake.run("INSERT INTO past SELECT n + 1 FROM past")

@@ -59,8 +59,8 @@ typedef struct {
     bool is_conditional; // IF EXISTS, or IF NOT EXISTS.
 
     const char *sql;
-    VEC(sql_source) sources;
-    text_vec macros; // Those that `sql` calls: see macros.h.
+    VEC(sql_source) sources; // In the order of the text, so a changed table is the first.
+    text_vec macros;         // Those that `sql` calls: see macros.h.
 
     sql_column_vec columns;
     VEC(sql_partition) partitions;
