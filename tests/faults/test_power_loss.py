@@ -1,6 +1,6 @@
 """Power cuts, kills and disk errors under the seeded workload.
 
-CALVE_SEEDS=FIRST-LAST picks the seeds, each of which gives 25 power cuts and 5 kills.
+CALVE_SEEDS=FIRST-LAST picks the seeds, each of which gives 28 power cuts and 5 kills.
 """
 
 import errno
@@ -13,6 +13,7 @@ from support.checker import BrokenPromiseError
 from support.disk import KILL
 from support.paths import driver
 from support.trial import Trial
+from support.workload import UPKEEP
 
 FIRST_SEED, _, LAST_SEED = os.environ.get("CALVE_SEEDS", "1-2").partition("-")
 SEEDS = range(int(FIRST_SEED), int(LAST_SEED or FIRST_SEED) + 1)
@@ -23,8 +24,10 @@ CALL_STRIDE = int(os.environ.get("CALVE_CALL_STRIDE", "11"))
 @pytest.mark.parametrize("seed", SEEDS)
 def test_nothing_is_lost_or_doubled(tmp_path, seed):
     with Trial(tmp_path, seed) as trial:
+        trial.crash_in_upkeep(crashes=3)
         trial.run(crashes=30)
-    print(f"seed {seed}: {dict(trial.tally)}")
+    print(f"seed {seed}: {dict(trial.tally | trial.work.upkeep)}")
+    assert all(trial.work.upkeep[what] for what in UPKEEP), "the workload must reach maintenance"
 
 
 def short_run(trial):

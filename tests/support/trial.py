@@ -10,6 +10,7 @@ from support.disk import Disk
 from support.server import Server, run_calve
 from support.workload import FAILURES, Workload
 
+MAINTENANCE_CALLS = 300  # About what one full run makes.
 MOST_STEPS = 12  # In one run of the server.
 
 
@@ -98,6 +99,20 @@ class Trial:
         self.run_steps(chance, MOST_STEPS)
         self.tally["disk errors"] += self.disk.has_failed
         self.end_run(self.chance(), loses_power=True)
+
+    def crash_in_upkeep(self, crashes):
+        """Random steps seldom last until files are removed, so these cuts are aimed at that."""
+        chance = self.chance()
+        for _ in range(4):
+            self.work.grow_old(chance)
+            self.work.maintain(chance)
+        for _ in range(crashes):
+            self.start()
+            self.work.grow_old(chance)
+            self.disk.fail(chance.randrange(MAINTENANCE_CALLS))
+            self.attempt(self.work.maintain, chance)
+            self.tally["crashes in maintenance"] += self.disk.has_failed
+            self.end_run(self.chance(), loses_power=True)
 
     def run(self, crashes):
         """Of every six crashes, four are power cuts, one follows disk errors and one is a kill."""

@@ -2,7 +2,7 @@
 
 import io
 import itertools
-from collections import defaultdict
+from collections import Counter, defaultdict
 from contextlib import suppress
 from datetime import UTC, datetime
 from http.client import HTTPException
@@ -19,6 +19,7 @@ from support.streams import hash_range, list_shards
 KEYS = [f"key{number}" for number in range(6)]
 OBJECT_KEYS = ["own/a", "own/a/b", "own/deep/er/c", "own/not a path"]
 TABLE_TAGS = {"calve:table": "shared", "calve:schema": "evolve"}
+UPKEEP = ["snapshotsExpired", "filesDeleted"]
 HOUR, DAY = 3600, 86400
 
 
@@ -111,6 +112,7 @@ class Workload:
         self.acknowledged = {}  # By number: the shard and the sequence number.
         self.outside_sent = set()
         self.outside_acknowledged = set()
+        self.upkeep = Counter()  # What maintenance says that it did.
         self.object_bodies = defaultdict(lambda: {None})  # By key: what it may hold now.
 
     def make_maintenance_eager(self):
@@ -161,8 +163,17 @@ class Workload:
             raise RefusedError(reply.body)
         return reply.json()
 
+    def grow_old(self, chance):
+        """Commits, and lets days pass. A file is removed only by the third maintenance after."""
+        for _ in range(6):
+            self.put(chance)
+            self.deliver_to_table()
+        self.server.advance_clock(2 * DAY)
+
     def maintain(self, _chance):
         jobs = self.post(f"tables/{self.name}/{NAMESPACE}/{TABLE}/maintenance", {})["jobs"]
+        for job in jobs.values():
+            self.upkeep.update({what: job.get(what, 0) for what in UPKEEP})
         if any(job["status"] == "Failed" for job in jobs.values()):
             raise RefusedError(jobs)
 
