@@ -7,42 +7,20 @@ rate, for its latency beside a bare write and sync of the same bytes at the same
 import itertools
 import os
 import statistics
-import subprocess
 import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from common import print_table, warm_memory, workload_path
 from common.figures import Figure
 from common.load import process_cpu_seconds, put_load
-from support.paths import install_pinned
 from support.server import Server
+from support.sources import kinesalite
 
 SECONDS = int(os.environ.get("CALVE_BENCH_SECONDS", "3"))
 RECORDS_PER_PUT = 500
 DISTINCT_PUTS = 16
 WARMED_MEGABYTES = 500 * SECONDS
-
-# It listens on the loopback address alone, which its own command cannot be told to do.
-KINESALITE = """
-const server = require("kinesalite")({ path: process.argv[1], createStreamMs: 0 });
-server.listen(0, "127.0.0.1", () => console.log(server.address().port));
-"""
-
-
-@contextmanager
-def kinesalite(folder: Path) -> Iterator[tuple[str, int]]:
-    """Its address and its process."""
-    env = os.environ | {"NODE_PATH": str(install_pinned("bench/kinesalite") / "node_modules")}
-    command = ["node", "--eval", KINESALITE, str(folder)]
-    with subprocess.Popen(command, env=env, stdout=subprocess.PIPE) as process:
-        try:
-            assert process.stdout
-            yield f"http://127.0.0.1:{int(process.stdout.readline())}", process.pid
-        finally:
-            process.kill()
 
 
 def bare_syncs_ms(path: Path, payload: bytes, per_second: float) -> tuple[float, float, float]:

@@ -12,6 +12,7 @@ struct destinations {
     meta_store *meta;
     http_client *http;
     credentials *own_keys;
+    atomic_bool is_cancelled;
 };
 
 status destinations_open(meta_store *meta, destinations **out, error *err) {
@@ -29,6 +30,7 @@ status destinations_open(meta_store *meta, destinations **out, error *err) {
 }
 
 void destinations_cancel(destinations *d) {
+    atomic_store(&d->is_cancelled, true);
     http_client_cancel(d->http);
 }
 
@@ -246,7 +248,8 @@ static status load_for_source(void *d, const char *name, arena *mem, json_t **ou
 }
 
 channel_source *destinations_open_source(destinations *d, const char *name, runtime *rt) {
-    return outside_open(&(outside_options){rt, d->http, d->own_keys, load_for_source, d, name});
+    return outside_open(
+        &(outside_options){rt, d->http, d->own_keys, &d->is_cancelled, load_for_source, d, name});
 }
 
 static status probe_source(destinations *d, const char *name, runtime *rt, arena *mem,

@@ -1,5 +1,4 @@
-/* source_flags.h: the flags that become an outside source's settings (stream/outside/settings.h).
- */
+/* source_flags.h: flags that become the settings of stream/outside/settings.h. */
 #pragma once
 #include "base/document.h"
 #include "cli/command.h"

@@ -30,9 +30,9 @@ status channel_not_found(const profile *account, const char *id, error *err) {
     return fail(err, ST_NOT_FOUND, "Channel %s under account %s not found.", id, account->account);
 }
 
-// An outside stream may have the very ARN of one here, and must not use up that one's quota.
-static const char *quota_key(const channel_settings *s) {
-    return s->outside ?: s->stream_arn;
+// An outside stream may have the very ARN of one here, and must not be taken for it.
+static const char *source_key(const channel_settings *s, arena *mem) {
+    return s->outside ? arena_format(mem, "outside %s", s->stream_arn) : s->stream_arn;
 }
 
 static status check_quota(meta_txn *txn, const profile *account, const channel_settings *s,
@@ -42,7 +42,7 @@ static status check_quota(meta_txn *txn, const profile *account, const channel_s
     TRY(meta_query_int(
         txn,
         SQL("SELECT count(*) FROM channels WHERE stream_arn = $1 AND destination = $2",
-            quota_key(s), kind),
+            s->stream_arn, kind),
         &count, err));
     int64_t limit = account->quotas[s->kind == DESTINATION_TABLE ? QUOTA_TABLE_CHANNELS_PER_STREAM
                                                                  : QUOTA_S3_CHANNELS_PER_STREAM];
@@ -67,7 +67,7 @@ static status check_resumes_alone(meta_txn *txn, const channel *c, arena *mem, e
     meta_rows rows;
     TRY(meta_query(txn,
                    SQL("SELECT settings FROM channels WHERE stream_arn = $1 AND id <> $2",
-                       quota_key(&c->settings), c->id),
+                       source_key(&c->settings, mem), c->id),
                    mem, &rows, err));
     VEC_EACH (row, &rows) {
         channel_settings other;
@@ -86,7 +86,7 @@ status channel_insert(meta_txn *txn, const profile *account, const channel *c, e
     status inserted = meta_run(
         txn,
         SQL("INSERT INTO channels VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, NULL, $11)",
-            c->id, s->region, s->name, quota_key(s), destination_kind_names[s->kind],
+            c->id, s->region, s->name, source_key(s, &mem), destination_kind_names[s->kind],
             channel_state_names[c->state], c->reason, c->created_ms, c->stream_created_ms,
             settings_encode(s, &mem), c->position),
         err);
@@ -101,7 +101,7 @@ status channel_insert(meta_txn *txn, const profile *account, const channel *c, e
                      SQL("INSERT INTO channel_schemas VALUES ($1, $2, $3)", c->id,
                          c->schema_version_id, c->schema_text),
                      err));
-    return check_quota(txn, account, s, err);
+    return s->outside ? OK : check_quota(txn, account, s, err);
 }
 
 static status read_summary(const profile *account, const meta_row *row, arena *mem, channel *out,

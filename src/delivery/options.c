@@ -23,14 +23,15 @@ static const option_rule option_rules[] = {
     {OPTION_SCHEMA, FOR_TABLES, {"fixed", "evolve"}},
     {OPTION_SORT, FOR_TABLES, .described = "a list of columns"},
     {OPTION_START, FOR_BUCKETS | FOR_TABLES,
-     .described = "latest, oldest, resume or an RFC 3339 time"},
+     .described = "latest, oldest, resume, resume-with-gap or an RFC 3339 time"},
     {OPTION_TABLE, FOR_TABLES, {"managed", "shared"}},
 };
 
 static bool option_takes(const option_rule *rule, const char *value) {
     int64_t time_ms;
     if (text_equal(rule->key, OPTION_START))
-        return text_equal(value, "resume") || source_time_parse(value, &time_ms);
+        return text_equal(value, "resume") || text_equal(value, "resume-with-gap") ||
+               source_time_parse(value, &time_ms);
     return rule->described ? slice_trim(slice_text(value)).len > 0
                            : text_index(rule->choices, value) >= 0;
 }

@@ -24,8 +24,12 @@ static inline bool settings_share_table(const channel_settings *s) {
     return text_equal(doc_text(s->options, OPTION_TABLE), "shared");
 }
 
+static inline bool settings_pass_gaps(const channel_settings *s) {
+    return text_equal(doc_text(s->options, OPTION_START), "resume-with-gap");
+}
+
 static inline bool settings_resume(const channel_settings *s) {
-    return text_equal(doc_text(s->options, OPTION_START), "resume");
+    return text_equal(doc_text(s->options, OPTION_START), "resume") || settings_pass_gaps(s);
 }
 
 // The name of the stored destination, or null for a table or a bucket of this server.

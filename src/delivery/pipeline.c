@@ -98,8 +98,6 @@ static status choose_source(assembly *a, error *err) {
     const char *stray = json_object_iter_key(json_object_iter((json_t *)request->from_settings));
     if (!request->from && stray)
         return refuse(err, "The setting %s is for an outside source, and none is given.", stray);
-    if (request->from && a->uses->profile->strict_aws)
-        return refuse(err, "A channel on AWS has no outside source, so --strict-aws refuses one.");
     if (doc_get(request->from_settings, "source"))
         return refuse(err, "Give the source as from, not among its settings.");
     a->settings.outside = request->from ? a->own_name : NULL;

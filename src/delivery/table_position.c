@@ -79,8 +79,27 @@ static status check_is_deleted(const delivery_dependencies *uses, const char *pr
                   other.settings.name);
 }
 
+static status resume_at(channel_source *source, const json_t *left, bool passes_gaps, arena *mem,
+                        const json_t **out, error *err) {
+    *out = left;
+    status readable = check_place_is_retained(source, left, err);
+    if (readable.code != ST_CONFLICT)
+        return readable;
+    bool is_trimmed = error_is(err, "PositionTrimmed");
+    if (!is_trimmed || !passes_gaps)
+        return refuse(err,
+                      "The stream no longer has the records that follow the last channel's, so "
+                      "resuming would leave a gap. Start from %s. %s",
+                      is_trimmed ? "resume-with-gap to accept that" : "oldest", err->text);
+    json_t *moved = NULL;
+    TRY(source_pass_gaps(source, left, mem, &moved, err));
+    *out = moved;
+    return OK;
+}
+
 status position_left_behind(const delivery_dependencies *uses, const table_metadata *m,
-                            channel_source *source, arena *mem, const json_t **place, error *err) {
+                            channel_source *source, bool passes_gaps, arena *mem,
+                            const json_t **place, error *err) {
     trace last = {0};
     if (m)
         TRY(find_last_trace(m, source, mem, &last, err));
@@ -92,12 +111,5 @@ status position_left_behind(const delivery_dependencies *uses, const table_metad
     if (!main_holds_position(m, last.property, &last.at))
         return refuse(err, "The table was rolled back past the last channel's last commit, so "
                            "resuming would leave a gap. Start from a time.");
-    status readable = check_place_is_retained(source, last.at.place, err);
-    if (readable.code == ST_CONFLICT)
-        return refuse(err,
-                      "The stream no longer has the records that follow the last channel's, so "
-                      "resuming would leave a gap. Start from oldest. %s",
-                      err->text);
-    *place = last.at.place;
-    return readable;
+    return resume_at(source, last.at.place, passes_gaps, mem, place, err);
 }

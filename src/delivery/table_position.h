@@ -20,5 +20,5 @@ void positions_seal_undone(const table_metadata *m, arena *mem, json_t *sealed);
 // `m` is null if there is no table. ST_INVALID if there is no such place: of kind "NothingToResume"
 // if there never was.
 MUST_USE status position_left_behind(const delivery_dependencies *uses, const table_metadata *m,
-                                     channel_source *source, arena *mem, const json_t **place,
-                                     error *err);
+                                     channel_source *source, bool passes_gaps, arena *mem,
+                                     const json_t **place, error *err);

@@ -94,7 +94,7 @@ status table_admit(const delivery_dependencies *uses, channel *c, channel_source
     if (!settings_resume(s))
         return OK;
     position start = {0};
-    TRY(position_left_behind(uses, m, source, mem, &start.place, err));
+    TRY(position_left_behind(uses, m, source, settings_pass_gaps(s), mem, &start.place, err));
     c->position = position_encode(&start, mem);
     return OK;
 }

@@ -67,6 +67,8 @@ typedef struct {
                           error *err);
     status (*oldest_unread)(channel_source *s, const json_t *place, int64_t *arrival_ms,
                             error *err);
+    status (*pass_gaps)(channel_source *s, const json_t *place, arena *mem, json_t **out,
+                        error *err);
     status (*release)(channel_source *s, const json_t *place, error *err);
     void (*watch)(channel_source *s, void (*wake)(void *context), void *context);
     void (*close)(channel_source *s);
@@ -124,6 +126,12 @@ MUST_USE static inline status source_divide(channel_source *s, const json_t *pla
     if (!s->methods->divide)
         return OK;
     return s->methods->divide(s, place, step_bytes, max_count, mem, out, err);
+}
+
+// For a place that is "PositionTrimmed": the nearest one after it that is not.
+MUST_USE static inline status source_pass_gaps(channel_source *s, const json_t *place, arena *mem,
+                                               json_t **out, error *err) {
+    return s->methods->pass_gaps(s, place, mem, out, err);
 }
 
 // Says that all before `place` has been delivered for good, so that retention may drop it. Cheap.

@@ -167,6 +167,13 @@ static status divide(channel_source *base, const json_t *place, size_t step_byte
     return OK;
 }
 
+// The shards share one log, so they are all trimmed to the same place.
+static status pass_gaps(channel_source *base, const json_t *place, arena *mem, json_t **out,
+                        error *err) {
+    (void)place;
+    return place_at(base, SOURCE_OLDEST, mem, out, err);
+}
+
 // A place that this log never gave out must not let retention drop what the log does hold.
 static status release(channel_source *base, const json_t *place, error *err) {
     stream_source *source = (stream_source *)base;
@@ -266,6 +273,7 @@ static const source_methods stream_methods = {
     .place_at = place_at,
     .has_reached = has_reached,
     .oldest_unread = oldest_unread,
+    .pass_gaps = pass_gaps,
     .release = release,
     .watch = watch,
     .close = close_source,

@@ -41,6 +41,9 @@ TRIED_ELSEWHERE = {
     "Records: Elements": "e2e/test_record_framing.py::test_small_text_cannot_make_a_huge_batch",
     "Records: Schema nesting": "unit/format/column/schema_test.c::limits_nesting",
     "Records: Unknown keys": "e2e/test_record_values.py::test_keys_that_are_data_are_counted",
+    "Outside sources: A setting": "e2e/test_source_settings.py::test_the_longest_setting",
+    "Outside sources: One Kafka fetch": "interop/test_kafka.py::test_a_backlog_that_unpacks",
+    "Outside sources: Kinesis reads": "interop/test_kinesis_source.py::test_a_shard_is_read_at",
     "Pipelines: A page": "faults/test_api_limits.py::test_a_page_of_dead_letters",
     "Pipelines: One commit": "e2e/test_pipelines.py::test_racing_replays_of_many_letters",
     "Pipelines: --strict-aws": "faults/test_limits.py::test_strict_aws_has_no_pipelines",
@@ -67,6 +70,10 @@ TOO_LARGE = "reaching it takes more data or time than CI has"
 NO_EDGE = "describes how work is divided, and refuses nothing"
 UNTRIED = {
     "Streams: Hot shards": TOO_LARGE,
+    "Outside sources: Partitions": TOO_LARGE,
+    "Outside sources: Silence": TOO_LARGE,
+    "Outside sources: One Kafka batch": TOO_LARGE,
+    "Outside sources: Nodes": NO_EDGE,
     "S3: One copy": TOO_LARGE,
     "S3: An object": TOO_LARGE,
     "S3: Scratch space": NO_EDGE,

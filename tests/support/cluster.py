@@ -57,9 +57,12 @@ class Service:
         self.folder = None
         self.process = None
 
+    def install(self):
+        install()
+
     def start(self):
         if self.folder is None:
-            install()
+            self.install()
             self.folder = Path(tempfile.mkdtemp(prefix=f"calve-{type(self).__name__.lower()}-"))
             if self.user:
                 shutil.chown(self.folder, self.user)

@@ -22,6 +22,7 @@ typedef struct outside_source {
     void (*wake)(void *context);
     void *wake_context;
     ticker *watcher;
+    atomic_bool is_closing;
 
     mutex turn; // Held across each call to the session, so maybe for long. Taken before `lock`.
     channel_source *session;
@@ -63,7 +64,7 @@ static status connect_anew(outside_source *s, error *err) {
     disconnect(s);
     json_t *settings;
     TRY(load_settings(s, &s->request_mem, &settings, err));
-    s->request = (session_request){&s->options, settings};
+    s->request = (session_request){&s->options, settings, &s->is_closing};
     if (failed(outside_address_parse(doc_text(settings, "source"), &s->request_mem,
                                      &s->request.address, err)))
         return fail(err, ST_NOT_FOUND, "The destination %s is not a source.", s->name);
@@ -119,6 +120,7 @@ static status begin_turn(outside_source *s, error *err) {
 
 // Watching
 
+// Says when the oldest record arrived that the channel has not released.
 static status look(outside_source *s, int64_t *arrival_ms, error *err) {
     SCOPED(arena_release) arena mem = {0};
     mutex_lock(&s->lock);
@@ -135,7 +137,7 @@ static status look(outside_source *s, int64_t *arrival_ms, error *err) {
 static int64_t poll_log(void *argument) {
     outside_source *s = argument;
     mutex_lock(&s->turn);
-    if (s->reader.inner) {
+    if (s->reader.inner || atomic_load(s->options.is_stopping)) {
         mutex_unlock(&s->turn);
         return POLL_MS;
     }
@@ -194,6 +196,13 @@ static status oldest_unread(channel_source *base, const json_t *place, int64_t *
     return end_turn(s, source_oldest_unread(s->session, place, arrival_ms, err), err);
 }
 
+static status pass_gaps(channel_source *base, const json_t *place, arena *mem, json_t **out,
+                        error *err) {
+    outside_source *s = (outside_source *)base;
+    TRY(begin_turn(s, err));
+    return end_turn(s, source_pass_gaps(s->session, place, mem, out, err), err);
+}
+
 static status start_reading(outside_source *s, const json_t *place, error *err) {
     INVARIANT(!s->reader.inner);
     TRY(follow_settings(s, err));
@@ -238,6 +247,7 @@ static void close_reader(source_reader *base) {
 
 static void close_source(channel_source *base) {
     outside_source *s = (outside_source *)base;
+    atomic_store(&s->is_closing, true);
     ticker_close(&s->watcher);
     disconnect(s);
     json_decref(s->released);
@@ -250,6 +260,7 @@ static const source_methods outside_methods = {
     .place_at = place_at,
     .has_reached = has_reached,
     .oldest_unread = oldest_unread,
+    .pass_gaps = pass_gaps,
     .release = release,
     .watch = watch,
     .close = close_source,

@@ -20,8 +20,13 @@ enum { SESSION_PATIENCE_MS = 10000 }; // With a log that says nothing.
 typedef struct {
     const outside_options *options;
     const json_t *settings;
+    const atomic_bool *is_closing;
     outside_address address;
 } session_request;
+
+static inline bool session_is_cancelled(const session_request *request) {
+    return atomic_load(request->is_closing) || atomic_load(request->options->is_stopping);
+}
 
 MUST_USE status kafka_connect(const session_request *request, channel_source **out, error *err);
 MUST_USE status kinesis_connect(const session_request *request, channel_source **out, error *err);

@@ -1,8 +1,7 @@
 /* settings.h: where an outside log is, and how to be let in.
  *
  * Settings are a JSON object of strings, which docs/sources.md lists. The list is closed, and no
- * setting names a file or a program, so they cannot make the server read or run anything of its
- * own.
+ * setting names a file or a program, so they cannot make the server read or run one.
  *
  * Failure   Bad settings are ST_INVALID. The error names the setting and never quotes a secret.
  */

@@ -5,7 +5,15 @@
 
 #include <stdio.h>
 
-enum { FIRST_WAIT_MS = 250, RETRY_MS = 100, MAX_PARTITIONS = 10000 };
+#define FETCH_BYTES "131072"
+
+enum {
+    FIRST_WAIT_MS = 250,
+    LONGEST_WAIT_MS = 3000,
+    RETRY_MS = 100,
+    CLOSING_MS = 3000,
+    MAX_PARTITIONS = 10000
+};
 
 typedef struct {
     const char *name;
@@ -28,9 +36,10 @@ static const property fixed_properties[] = {
     {"fetch.wait.max.ms", "10"}, // Only records that are known to be there are fetched.
     {"fetch.error.backoff.ms", "100"},
 
-    // A broker sends the first batch whole, however large it is.
-    {"fetch.max.bytes", "1048576"},
-    {"max.partition.fetch.bytes", "524288"},
+    // A fetch is unpacked all at once, so it is small. Its first batch comes whole, even if larger.
+    {"fetch.max.bytes", FETCH_BYTES},
+    {"max.partition.fetch.bytes", FETCH_BYTES},
+    {"message.max.bytes", FETCH_BYTES},
     {"receive.message.max.bytes", "67108864"},
     {"queued.max.messages.kbytes", "1024"},
     {"queued.min.messages", "5000"},
@@ -45,7 +54,7 @@ static void on_error(rd_kafka_t *handle, int code, const char *reason, void *con
         snprintf(client->complaint, sizeof client->complaint, "%s", reason);
 }
 
-bool kafka_is_shut_out(kafka_client *client) {
+static bool is_shut_out(kafka_client *client) {
     client->lib.poll(client->handle, 0);
     return client->is_shut_out;
 }
@@ -122,6 +131,7 @@ static status make_handle(kafka_client *client, const json_t *settings, error *e
 
 status kafka_client_open(kafka_client *client, const session_request *request, error *err) {
     const kafka_library *lib = &client->lib;
+    client->request = request;
     client->address = &request->address;
     TRY(kafka_library_load(&client->lib, err));
     TRY(make_handle(client, request->settings, err));
@@ -136,11 +146,33 @@ status kafka_client_open(kafka_client *client, const session_request *request, e
     return OK;
 }
 
+typedef struct {
+    void (*destroy)(rd_kafka_t *handle);
+    rd_kafka_t *handle;
+} disposal;
+
+static void dispose(void *argument) {
+    SCOPED(memory_release) disposal *d = argument;
+    d->destroy(d->handle);
+}
+
+// Version 2.0 of librdkafka never returns from destroying a handle whose topic was deleted, and any
+// version waits for a name server. Idle threads that are left behind cost less than a hung channel.
+static void destroy_or_abandon(const kafka_client *client) {
+    disposal *d = NEW(disposal);
+    *d = (disposal){client->lib.destroy, client->handle};
+    thread destroyer;
+    thread_start(&destroyer, "kafka-close", dispose, d);
+    struct timespec deadline = {(system_time_ms() + CLOSING_MS) / SECOND_MS};
+    if (pthread_timedjoin_np(destroyer.inner, NULL, &deadline) != 0)
+        pthread_detach(destroyer.inner);
+}
+
 void kafka_client_close(kafka_client *client) {
     if (client->topic)
         client->lib.topic_destroy(client->topic);
     if (client->handle)
-        client->lib.destroy(client->handle);
+        destroy_or_abandon(client);
     memory_free(client->cluster_id);
 }
 
@@ -159,8 +191,10 @@ static status ask(kafka_client *client, question attempt, void *context, error *
     int64_t wait_ms = FIRST_WAIT_MS;
     rd_kafka_resp_err_t code;
     while ((code = attempt(client, context, (int)wait_ms))) {
-        wait_ms = MIN(2 * wait_ms, deadline_ms - monotonic_ms());
-        if (is_lasting(code) || kafka_is_shut_out(client) || wait_ms <= 0)
+        if (session_is_cancelled(client->request))
+            return fail(err, ST_CANCELLED, "The channel is stopping.");
+        wait_ms = MIN(MIN(2 * wait_ms, LONGEST_WAIT_MS), deadline_ms - monotonic_ms());
+        if (is_lasting(code) || is_shut_out(client) || wait_ms <= 0)
             break;
         sleep_ms(RETRY_MS);
     }
@@ -169,6 +203,8 @@ static status ask(kafka_client *client, question attempt, void *context, error *
     if (code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART)
         return fail(err, ST_NOT_FOUND, "There is no topic %s at %s.", client->address->topic,
                     client->address->brokers);
+    if (code == RD_KAFKA_RESP_ERR__TIMED_OUT || code == RD_KAFKA_RESP_ERR__TRANSPORT)
+        return kafka_fail(client, "no broker answers", err);
     return code ? kafka_fail(client, client->lib.err2str(code), err) : OK;
 }
 
@@ -214,6 +250,9 @@ static rd_kafka_resp_err_t ask_for_offsets(kafka_client *client, void *context, 
         q->offsets[found->partition] = found->offset;
     }
     lib->topic_partition_list_destroy(list);
+    size_t count;
+    if (code) // A leader may have moved, and only this makes librdkafka find out.
+        ask_for_partitions(client, &count, FIRST_WAIT_MS);
     // The topic is known to be there, so a broker has yet to learn of a new partition.
     return code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART ? RD_KAFKA_RESP_ERR__UNKNOWN_PARTITION
                                                            : code;

@@ -1,7 +1,7 @@
 /* client.h: librdkafka's consumer for one topic, in no group, reading only what is committed.
  *
- * Failure   ST_NOT_FOUND for a missing topic, and otherwise ST_UNAVAILABLE with the broker's
- * reason. Threads   One at a time.
+ * Failure   ST_NOT_FOUND for a missing topic; ST_CANCELLED; else ST_UNAVAILABLE, with the reason.
+ * Threads   One at a time.
  */
 #pragma once
 #include "stream/outside/kafka/library.h"
@@ -9,6 +9,7 @@
 
 typedef struct {
     kafka_library lib;
+    const session_request *request;
     const outside_address *address;
     rd_kafka_t *handle;
     rd_kafka_topic_t *topic;
@@ -30,9 +31,6 @@ MUST_USE status kafka_count_partitions(kafka_client *client, size_t *out, error 
 // committed.
 MUST_USE status kafka_find_offsets(kafka_client *client, int64_t time_ms, size_t count,
                                    int64_t *offsets, error *err);
-
-// Takes in librdkafka's reports, and says whether every broker is down or refuses the client.
-bool kafka_is_shut_out(kafka_client *client);
 
 // `fallback` is the reason unless librdkafka has reported a better one.
 MUST_USE status kafka_fail(kafka_client *client, const char *fallback, error *err);

@@ -168,6 +168,25 @@ static status oldest_unread(channel_source *base, const json_t *place, int64_t *
     return OK;
 }
 
+static status pass_gaps(channel_source *base, const json_t *place, arena *mem, json_t **out,
+                        error *err) {
+    const kafka_topic *t = (kafka_topic *)base;
+    json_t *oldest;
+    partition_marks starts;
+    partition_marks marks;
+    TRY(place_at(base, SOURCE_OLDEST, mem, &oldest, err));
+    TRY(marks_of(t, oldest, mem, &starts, err));
+    TRY(marks_of(t, place, mem, &marks, err));
+    for (size_t i = 0; i < starts.len; i++) {
+        if (i == marks.len)
+            VEC_PUSH_IN(mem, &marks, unread_partition);
+        if (marks.items[i].next < starts.items[i].next)
+            marks.items[i] = starts.items[i];
+    }
+    *out = topic_place_of(t, &marks, mem);
+    return OK;
+}
+
 static void close_topic(channel_source *base) {
     kafka_topic *t = (kafka_topic *)base;
     kafka_client_close(&t->client);
@@ -181,6 +200,7 @@ static const source_methods kafka_methods = {
     .place_at = place_at,
     .has_reached = has_reached,
     .oldest_unread = oldest_unread,
+    .pass_gaps = pass_gaps,
     .close = close_topic,
     .open_reader = kafka_open_reader,
     .read = kafka_read,

@@ -1,5 +1,4 @@
-/* topic.h: a session with a Kafka topic, and places in it. docs/formats/channels.md has their form.
- */
+/* topic.h: a session with a Kafka topic. docs/formats/channels.md has the form of its places. */
 #pragma once
 #include "stream/outside/kafka/client.h"
 

@@ -2,7 +2,7 @@
 
 #include "base/base64.h"
 #include "base/bytes.h"
-#include "base/memory.h"
+#include "base/stored_document.h"
 
 #include <math.h>
 
@@ -89,10 +89,13 @@ static status call(const kinesis_client *client, const char *operation, json_t *
     status sent = send_call(client, operation, input, &response, err);
     if (failed(sent)) {
         bool has_expired = text_equal(http_error_name(&response), "ExpiredIteratorException");
-        return fail_as(err, sent.code == ST_THROTTLED ? ST_THROTTLED : ST_UNAVAILABLE,
+        bool keeps_code = sent.code == ST_THROTTLED || sent.code == ST_CANCELLED;
+        return fail_as(err, keeps_code ? sent.code : ST_UNAVAILABLE,
                        has_expired ? "ExpiredIterator" : NULL, "Cannot read %s: %s: %s",
                        client->arn, operation, err->text);
     }
+    TRY_IN(stored_check_tree(doc_tree_bytes(buffer_view(&response.body)), err), err,
+           "Cannot read %s", client->arn);
     // A partition key may hold a NUL.
     *out = json_loadb((const char *)response.body.ptr, response.body.len, JSON_ALLOW_NUL, NULL);
     if (!*out)

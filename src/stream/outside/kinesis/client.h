@@ -1,7 +1,8 @@
 /* client.h: the calls that read one Kinesis stream.
  *
- * Failure   ST_THROTTLED, or else ST_UNAVAILABLE with the service's reason; of kind
- * "ExpiredIterator" if that is the cause. Memory    Results are in `mem`.
+ * Failure   ST_THROTTLED; ST_CANCELLED; else ST_UNAVAILABLE with the service's reason, of kind
+ *           "ExpiredIterator" if that is the cause.
+ * Memory    Results are in `mem`.
  */
 #pragma once
 #include "stream/outside/session.h"

@@ -117,6 +117,33 @@ static status oldest_unread(channel_source *base, const json_t *place, int64_t *
     return OK;
 }
 
+static bool is_listed(const kinesis_stream *s, const char *shard_id) {
+    VEC_EACH (shard, &s->description.shards) {
+        if (text_equal(shard->id, shard_id))
+            return true;
+    }
+    return false;
+}
+
+// After a record that has been trimmed, the service goes on with the oldest that it has.
+static status pass_gaps(channel_source *base, const json_t *place, arena *mem, json_t **out,
+                        error *err) {
+    const kinesis_stream *s = (kinesis_stream *)base;
+    TRY(kinesis_check_is_ours(s, place, err));
+    *out = doc_keep(mem, json_deep_copy(place));
+    const char *id;
+    json_t *value;
+    json_object_foreach ((json_t *)place, id, value) {
+        shard_mark mark;
+        if (!shard_mark_parse(slice_text(json_string_value(value)), &mark))
+            continue;
+        mark.has_ended |= !is_listed(s, id);
+        mark.read_to_ms = clock_now_ms(s->clock);
+        doc_set_text(*out, id, shard_mark_text(&mark, mem));
+    }
+    return OK;
+}
+
 static void close_stream(channel_source *base) {
     kinesis_stream *s = (kinesis_stream *)base;
     MAP_EACH (entry, &s->cursors)
@@ -132,6 +159,7 @@ static const source_methods kinesis_methods = {
     .place_at = place_at,
     .has_reached = has_reached,
     .oldest_unread = oldest_unread,
+    .pass_gaps = pass_gaps,
     .close = close_stream,
     .open_reader = kinesis_open_reader,
     .read = kinesis_read,

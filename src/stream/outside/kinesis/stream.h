@@ -1,5 +1,4 @@
-/* stream.h: a session with a Kinesis stream, and places in it. docs/formats/channels.md has their
- * form.
+/* stream.h: a session with a Kinesis stream. docs/formats/channels.md has the form of its places.
  *
  * Kinesis does not say when it has trimmed records that were never read. So each mark carries the
  * time up to which its shard was read, and a mark that is older than the retention is a gap.

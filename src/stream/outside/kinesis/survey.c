@@ -2,6 +2,8 @@
 #include "base/bytes.h"
 #include "stream/outside/kinesis/stream.h"
 
+enum { REFRESHES_PER_RETENTION = 24 };
+
 static void release_map(void *object) {
     map_release(object);
 }
@@ -19,6 +21,11 @@ static surveyed_shard *find_or_add(stream_survey *survey, const char *id) {
     map_put(&survey->by_id, slice_text(id), shard);
     VEC_PUSH_IN(survey->mem, &survey->shards, shard);
     return shard;
+}
+
+static void add_listed_shards(const kinesis_stream *s, stream_survey *survey) {
+    VEC_EACH (listed, &s->description.shards)
+        find_or_add(survey, listed->id);
 }
 
 static int64_t horizon_ms(const kinesis_stream *s) {
@@ -87,8 +94,7 @@ static bool parents_have_ended(const stream_survey *survey, const source_shard *
 }
 
 void kinesis_follow_lineage(kinesis_stream *s, stream_survey *survey) {
-    VEC_EACH (listed, &s->description.shards)
-        find_or_add(survey, listed->id);
+    add_listed_shards(s, survey);
     VEC_EACH (listed, &s->description.shards) {
         surveyed_shard *shard = find(survey, listed->id);
         int64_t ended_ms;
@@ -119,8 +125,7 @@ status kinesis_survey(kinesis_stream *s, const json_t *place, arena *mem, stream
     stream_survey *survey = *out = ARENA_NEW(mem, stream_survey);
     *survey = (stream_survey){mem, .oldest_mark_ms = INT64_MAX};
     arena_defer(mem, release_map, &survey->by_id);
-    VEC_EACH (listed, &s->description.shards)
-        find_or_add(survey, listed->id);
+    add_listed_shards(s, survey);
     const char *id;
     json_t *value;
     json_object_foreach ((json_t *)place, id, value) {
@@ -146,5 +151,5 @@ json_t *kinesis_place_of(const kinesis_stream *s, const stream_survey *survey, a
 }
 
 bool kinesis_mark_is_stale(const kinesis_stream *s, const shard_mark *mark, int64_t later_ms) {
-    return later_ms - mark->read_to_ms > s->description.retention_ms / 24;
+    return later_ms - mark->read_to_ms > s->description.retention_ms / REFRESHES_PER_RETENTION;
 }
