@@ -91,6 +91,12 @@ def test_the_longest_setting(server, dead):
     assert "sss" not in answer_for(65537)
 
 
+def test_a_server_without_librdkafka_says_what_to_install(start_server, tmp_path, dead):
+    (tmp_path / "librdkafka.so.1").write_text("not a library")
+    server = start_server(env={"LD_LIBRARY_PATH": str(tmp_path)})
+    assert "the package librdkafka" in refusal(server, TOPIC.replace("DEAD", dead))
+
+
 def test_calling_out_needs_the_right_to_make_a_destination(server):
     user = User(server, allow("*"), deny("calve:CreateDestination"))
     with Peer.scripted((500, "")) as peer:
