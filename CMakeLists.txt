@@ -37,6 +37,7 @@ target_link_libraries(calve_core PUBLIC PkgConfig::CORE Threads::Threads m)
 write_bytes(src/cost/prices.json prices.inc)
 add_layer(calve_server net store stream catalog bucket registry access telemetry delivery
           maintenance query cost api)
+include(cmake/console.cmake)
 target_link_libraries(calve_server PUBLIC calve_core PkgConfig::SERVER llhttp)
 
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.c)

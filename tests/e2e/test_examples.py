@@ -6,6 +6,7 @@ import subprocess
 import sys
 from itertools import takewhile
 from pathlib import Path
+from urllib.request import urlopen
 
 import botocore
 
@@ -29,14 +30,14 @@ def test_the_demo():
     assert "1 rows were delivered, and 0 failed again" in output
 
 
-def test_the_queries_that_the_demo_prints(monkeypatch, capsys):
+def test_the_queries_and_the_console_that_the_demo_points_at(monkeypatch, capsys):
     env = os.environ | {"CALVE_BUILD": str(BUILD)}
     command = [ROOT / "scripts/demo", "--keep"]
     with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) as demo:
         try:
             output = "".join(takewhile(lambda line: "Ctrl-C" not in line, demo.stdout))
             data, sql, python = re.search(
-                r"--data (\S+)\).*# DuckDB[^\n]*(.*)# PyIceberg(.*)", output, re.DOTALL
+                r"--data (\S+)\).*# DuckDB[^\n]*(.*)# PyIceberg(.*?)\n==", output, re.DOTALL
             ).groups()
             exports = dict(re.findall(r"(\w+)='(.*)'", run_calve("env", "--data", data).stdout))
             for name, value in exports.items():
@@ -45,6 +46,12 @@ def test_the_queries_that_the_demo_prints(monkeypatch, capsys):
             assert [row[1] for row in duckdb_with_iceberg().execute(sql).fetchall()] == [250] * 4
             exec(python, {})
             assert "Oslo" in capsys.readouterr().out
+
+            with urlopen(re.search(r"console: (\S+)", output)[1]) as page:
+                assert b"<title>Calve" in page.read()
+            scan = ("scan", "lake.web.clicks", "--columns", "time", "--data", data)
+            earlier = eventually(lambda: run_calve(*scan).stdout)
+            eventually(lambda: len(run_calve(*scan).stdout) > len(earlier))
         finally:
             demo.terminate()
     assert not Path(data).exists()

@@ -64,11 +64,18 @@ TRIED_ELSEWHERE = {
     "Monitoring: A log stream": "e2e/test_cloudwatch_logs.py::test_old_events_expire",
     "Monitoring: A log event": "faults/test_limits.py::test_log_events_are_cut",
     "Iceberg files: Equality": "e2e/test_table_scanning.py::test_more_equality_deletes",
+    "Console: A stream's": "e2e/test_console_routes.py::test_large_and_packed_records",
+    "Console: A table's": "e2e/test_console_routes.py::test_a_sample_of_rows_is_bounded",
+    "Console: Snapshots": "e2e/test_console_routes.py::test_the_last_written_partitions",
+    "Console: Dead letters": "console/test_questions.py::test_more_dead_letters_than_are_read",
+    "Console: A sample": "e2e/test_console_routes.py::test_a_sample_has_a_limit",
+    "Console: --strict-aws": "console/test_access.py::test_under_strict_aws",
 }
 
 TOO_LARGE = "reaching it takes more data or time than CI has"
 NO_EDGE = "describes how work is divided, and refuses nothing"
 UNTRIED = {
+    "Console: Browser": "CI has only Chromium",
     "Streams: Hot shards": TOO_LARGE,
     "Outside sources: Partitions": TOO_LARGE,
     "Outside sources: Silence": TOO_LARGE,

@@ -27,5 +27,5 @@ def public_data(name):
 
 def install_pinned(folder):
     """Where the npm or Python packages that a folder pins are, once they have been installed."""
-    command = [ROOT / "scripts" / "install-kinesis-clients", folder]
+    command = [ROOT / "scripts" / "install-pinned", folder]
     return Path(subprocess.check_output(command, text=True).strip())

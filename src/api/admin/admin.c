@@ -1,5 +1,6 @@
 #include "api/admin/admin.h"
 
+#include "api/console/console.h"
 #include "base/base64.h"
 #include "base/utf8.h"
 
@@ -34,12 +35,19 @@ static const api_protocol *protocol(const http_exchange *x) {
 }
 
 static const api_operation *const operations[] = {
-    health_operations,         metrics_operations,
-    admin_channel_operations,  admin_record_operations,
-    admin_table_operations,    destination_operations,
-    widen_operations,          admin_dead_letter_operations,
-    admin_pipeline_operations, status_operations,
-    cost_operations,           NULL,
+    health_operations,
+    metrics_operations,
+    admin_channel_operations,
+    admin_record_operations,
+    admin_table_operations,
+    destination_operations,
+    widen_operations,
+    admin_dead_letter_operations,
+    admin_pipeline_operations,
+    status_operations,
+    cost_operations,
+    CONSOLE_OPERATIONS,
+    NULL,
 };
 
 const api_service admin_api = {

@@ -1,5 +1,7 @@
 // Putting and reading a stream's records as plain JSON, for clients with no SDK.
-#include "api/admin/admin.h"
+#include "api/admin/records.h"
+
+#include "api/core/body_memory.h"
 #include "base/arn.h"
 #include "base/compress.h"
 #include "base/memory.h"
@@ -9,13 +11,10 @@
 #include "stream/put.h"
 #include "stream/receipts.h"
 
-enum { MAX_ROWS = 100000, MAX_KEY_BYTES = 255, MEMORY_WAIT_MS = 2000 };
+enum { MAX_ROWS = 100000, MAX_KEY_BYTES = 255 };
 
 #define MAX_TEXT_BYTES (8 * MIB)
 #define READ_PAGE_BYTES (256 * KIB)
-
-#define STREAM_NAME_RULE                                                                           \
-    {"stream", SHAPE_STRING, .required = true, .max = 128, .pattern = "[a-zA-Z0-9_.-]+"}
 
 typedef struct {
     stream_service *streams;
@@ -26,14 +25,14 @@ typedef struct {
     int64_t malformed;
 } posting;
 
-static status locate_stream(api_call *call, error *err) {
+status admin_locate_stream(api_call *call, error *err) {
     (void)err;
     call->resource.arn = arn_format(call->mem, "kinesis", admin_region(call), call->account,
                                     "stream/%s", doc_text(call->input, "stream"));
     return OK;
 }
 
-static const shape post_input[] = {STREAM_NAME_RULE, ADMIN_REGION_RULE, {0}};
+static const shape post_input[] = {ADMIN_STREAM_RULE, ADMIN_REGION_RULE, {0}};
 
 // The body is records, and none of the input.
 static status decode_post(api_call *call, error *err) {
@@ -132,12 +131,7 @@ static status reserve_memory(api_call *call, posting *p, error *err) {
     size_t text_bytes = codec_sniff(body) == CODEC_NONE ? body.len : MAX_TEXT_BYTES;
     size_t rows = MIN(text_bytes / strlen("{}") + 1, MAX_ROWS);
     size_t row_bytes = sizeof(put_entry) + LOG_RECORD_HEADER_BYTES + RECEIPT_MARK_LENGTH;
-    budget *requests = &call->services->rt->request_memory;
-    // The body holds some of the budget, so a need as large as all of it would never be met.
-    size_t need_bytes = MIN(2 * text_bytes + rows * row_bytes, requests->limit_bytes / 2);
-    if (!budget_reserve(requests, need_bytes, MEMORY_WAIT_MS, &p->memory))
-        return fail(err, ST_THROTTLED, "The server is short of memory for requests. Try again.");
-    return OK;
+    return api_reserve_memory(call, 2 * text_bytes + rows * row_bytes, &p->memory, err);
 }
 
 static status read_posting(api_call *call, posting *p, error *err) {
@@ -187,7 +181,7 @@ static status post_records(api_call *call, error *err) {
 }
 
 static const shape read_input[] = {
-    STREAM_NAME_RULE,
+    ADMIN_STREAM_RULE,
     ADMIN_REGION_RULE,
     {"from", SHAPE_STRING},
     {"cursor", SHAPE_STRING, .min = 1},
@@ -211,14 +205,13 @@ static status find_start(api_call *call, channel_source *source, json_t **place,
     return source_place_at(source, time_ms, call->mem, place, err);
 }
 
-static void describe_record(api_call *call, source_reader *reader, const source_record *record,
-                            json_t *into) {
+void admin_label_record(api_call *call, source_reader *reader, const source_record *record,
+                        json_t *into) {
     record_label label = source_label(reader, record);
     doc_set_text(into, "shardId", label.shard_id);
     doc_set_text(into, "sequenceNumber", label.sequence_number);
     api_set_time(call, into, "arrival", record->arrival_ms);
     doc_set(into, "partitionKey", admin_string(record->key));
-    admin_set_payload(into, record->data);
 }
 
 static status read_records(api_call *call, error *err) {
@@ -233,8 +226,11 @@ static status read_records(api_call *call, error *err) {
     TRY(source_read_run(reader, READ_PAGE_BYTES, &run, err));
 
     json_t *records = doc_set_array(call->output, "records");
-    VEC_EACH (record, &run)
-        describe_record(call, reader, record, doc_append_object(records));
+    VEC_EACH (record, &run) {
+        json_t *described = doc_append_object(records);
+        admin_label_record(call, reader, record, described);
+        admin_set_payload(described, record->data);
+    }
     const char *next = doc_dump(call->mem, source_tell(reader, call->mem));
     doc_set_text(call->output, "cursor", api_page_token(call, call->resource.arn, next));
     return OK;
@@ -242,8 +238,8 @@ static status read_records(api_call *call, error *err) {
 
 const api_operation admin_record_operations[] = {
     {"PostRecords", "kinesis:PutRecords", "POST", "/_calve/v1/streams/{stream}/records",
-     .decode = decode_post, .locate = locate_stream, .run = post_records},
+     .decode = decode_post, .locate = admin_locate_stream, .run = post_records},
     {"ReadRecords", "kinesis:GetRecords", "GET", "/_calve/v1/streams/{stream}/records",
-     .input = read_input, .locate = locate_stream, .run = read_records},
+     .input = read_input, .locate = admin_locate_stream, .run = read_records},
     {0},
 };

@@ -1,12 +1,11 @@
 // Calve's own operations on a table: maintaining it now, restoring its files, rolling it back.
-#include "api/admin/admin.h"
+#include "api/admin/tables.h"
+
 #include "api/s3tables/target.h"
 #include "base/arn.h"
 #include "maintenance/maintenance.h"
 
-#define TABLE_ROUTE "/_calve/v1/tables/{bucket}/{namespace}/{name}"
-
-static status locate_named_table(api_call *call, error *err) {
+status admin_locate_table(api_call *call, error *err) {
     TRY(target_bucket(call,
                       arn_format(call->mem, "s3tables", call->region, call->account, "bucket/%s",
                                  doc_text(call->path, "bucket")),
@@ -68,12 +67,12 @@ static status roll_back_table(api_call *call, error *err) {
 
 const api_operation admin_table_operations[] = {
     {"GetTableMaintenance", "s3tables:GetTableMaintenanceJobStatus", "GET",
-     TABLE_ROUTE "/maintenance", .locate = locate_named_table, .run = get_maintenance},
-    {"MaintainTable", "calve:MaintainTable", "POST", TABLE_ROUTE "/maintenance",
-     .input = dry_run_input, .locate = locate_named_table, .run = maintain_table},
-    {"RestoreTableFiles", "calve:RestoreTableFiles", "POST", TABLE_ROUTE "/restore",
-     .input = dry_run_input, .locate = locate_named_table, .run = restore_table_files},
-    {"RollBackTable", "calve:RollBackTable", "POST", TABLE_ROUTE "/rollback",
-     .input = rollback_input, .locate = locate_named_table, .run = roll_back_table},
+     ADMIN_TABLE_ROUTE "/maintenance", .locate = admin_locate_table, .run = get_maintenance},
+    {"MaintainTable", "calve:MaintainTable", "POST", ADMIN_TABLE_ROUTE "/maintenance",
+     .input = dry_run_input, .locate = admin_locate_table, .run = maintain_table},
+    {"RestoreTableFiles", "calve:RestoreTableFiles", "POST", ADMIN_TABLE_ROUTE "/restore",
+     .input = dry_run_input, .locate = admin_locate_table, .run = restore_table_files},
+    {"RollBackTable", "calve:RollBackTable", "POST", ADMIN_TABLE_ROUTE "/rollback",
+     .input = rollback_input, .locate = admin_locate_table, .run = roll_back_table},
     {0},
 };

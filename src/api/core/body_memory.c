@@ -1,6 +1,7 @@
 #include "api/core/body_memory.h"
 
 #include "api/core/service.h"
+#include "base/bytes.h"
 #include "base/memory.h"
 
 #define UNCOUNTED_BYTES (16 * KIB)
@@ -8,6 +9,15 @@
 
 static void release(void *held) {
     reservation_release(held);
+}
+
+status api_reserve_memory(api_call *call, size_t bytes, reservation *out, error *err) {
+    budget *requests = &call->services->rt->request_memory;
+    // The body holds some of the budget, so a need as large as all of it would never be met.
+    if (!budget_reserve(requests, MIN(bytes, requests->limit_bytes / 2), WAIT_MS, out))
+        return fail(err, ST_THROTTLED,
+                    "The server is short of memory for requests; try again, or raise --memory.");
+    return OK;
 }
 
 status api_reserve_decoded(api_call *call, size_t bytes, error *err) {
@@ -21,9 +31,7 @@ status api_reserve_decoded(api_call *call, size_t bytes, error *err) {
                        "eighth of --memory. Send fewer values at a time.",
                        (bytes + MIB - 1) / MIB, most_bytes / MIB);
     reservation *held = ARENA_NEW(call->mem, reservation);
-    if (!budget_reserve(requests, bytes, WAIT_MS, held))
-        return fail(err, ST_THROTTLED,
-                    "The server is short of memory for requests; try again, or raise --memory.");
+    TRY(api_reserve_memory(call, bytes, held, err));
     arena_defer(call->mem, release, held);
     return OK;
 }
