@@ -6,7 +6,7 @@ import pytest
 
 from support.access import User, allow
 from support.channels import NAMESPACE, TABLE, Pipeline, event
-from support.server import unique
+from support.server import KEY_ID, SECRET, unique
 
 
 def pipelines(server, query="", **signing):
@@ -48,6 +48,15 @@ def test_streams_and_tables_without_a_channel_are_listed_once(server, lake):
     assert not {lake.name, f"{lake.name}.{NAMESPACE}.{TABLE}"} & shown.keys()
     assert pipelines(server, "?region=eu-west-1") == {}
     assert "nothing in eu-west-1" in server.calve("status", region="eu-west-1").stdout
+
+
+def test_a_channel_from_outside_shows_its_source(server):
+    source, name = Pipeline(server).stream_arn, unique()
+    keys = ("--from-access-key-id", KEY_ID, "--from-secret-access-key", SECRET)
+    server.calve("pipeline", "create", name, "--from", source, "--from-endpoint", server.url, *keys)
+    assert "stream" not in pipelines(server)[name]
+    [line] = [each for each in server.calve("status").stdout.splitlines() if name in each]
+    assert line.split()[1] == source
 
 
 def test_a_caller_sees_only_what_it_may(server, lake):

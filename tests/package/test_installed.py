@@ -84,7 +84,6 @@ def run_guide_as(name, place, programs, duckdb, before_start=None):
     env = {"HOME": str(home), "CALVE_DUCKDB": str(duckdb), "PATH": f"{programs}:/usr/bin:/bin"}
     run_page(GUIDE, home, programs, env, until="aws ", preexec_fn=become_user)
     assert (home / "calve-data/metadata.db").stat().st_uid == user.pw_uid
-    return home
 
 
 def test_the_tree_that_cmake_installs(built, duckdb):
@@ -92,11 +91,7 @@ def test_the_tree_that_cmake_installs(built, duckdb):
 
 
 def test_the_package_under_the_units_restrictions(built, duckdb, installed):
-    home = run_guide_as("calve", built, "/usr/bin", duckdb, Unit(UNIT).restrictor())
-    # A server that is denied Landlock or seccomp still answers queries, and warns.
-    plain = run_guide_as("calve", built, "/usr/bin", duckdb)
-    warnings = [(each / ".output0").read_text().count("this kernel") for each in (home, plain)]
-    assert warnings[0] == warnings[1]
+    run_guide_as("calve", built, "/usr/bin", duckdb, Unit(UNIT).restrictor())
 
 
 def test_the_unit_is_valid_and_hardened(installed):

@@ -42,7 +42,7 @@ static void add_pipeline(overview *o, json_t *pipeline, const char *main_part) {
 
 static status add_source(overview *o, const channel *c, json_t *pipeline, error *err) {
     VEC_EACH (s, &o->streams) {
-        if (text_equal(s->identity.arn, c->settings.stream_arn)) {
+        if (!c->settings.outside && text_equal(s->identity.arn, c->settings.stream_arn)) {
             set_add(&o->shown, slice_text(s->identity.arn));
             return status_add_stream(&o->view, &s->identity, pipeline, err);
         }

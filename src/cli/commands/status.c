@@ -28,7 +28,7 @@ static void add_row(text_table *table, const json_t *pipeline) {
     const json_t *channel = doc_get(pipeline, "channel");
     const json_t *target = doc_get(pipeline, "table");
     table_add(table, "%s", doc_text_or(pipeline, "state", ""));
-    table_add(table, "%s", doc_text_or(source, "name", "-"));
+    table_add(table, "%s", doc_text(source, "name") ?: doc_text_or(channel, "from", "-"));
     add_number(table, source, "recordsPerSecond");
     add_bytes(table, source, "bytesPerSecond");
     table_add(table, "%s", doc_text_or(channel, "name", "-"));
