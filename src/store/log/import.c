@@ -64,7 +64,7 @@ static status import_log(const log_import *job, int64_t id, uint64_t *record_cou
     return OK;
 }
 
-status shared_logs_import(const runtime *rt, const char *local_directory, const int64_t *ids,
+status shared_logs_import(runtime *rt, const char *local_directory, const int64_t *ids,
                           size_t id_count, meta_store *meta, backing_store *backing,
                           uint64_t *record_count, error *err) {
     local_log_options local = {local_directory, LOCAL_LOG_SEGMENT_BYTES};

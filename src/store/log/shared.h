@@ -4,7 +4,8 @@
  * transaction then gives them their positions. docs/formats/shared-log.md has the layout.
  *
  * Failure   ST_UNAVAILABLE from an append stored nothing.
- * Memory    Windows on their way, the cache, and merging each take about `memory_bytes`.
+ * Memory    Windows on their way take up to about `memory_bytes`, counted as request memory. The
+ * cache takes as much again, outside any budget.
  */
 #pragma once
 #include "store/log/record_log.h"
@@ -15,7 +16,7 @@ enum { SHARED_LOG_WINDOW_MS = 50 };
 
 // All that it points to outlives the store.
 typedef struct {
-    const runtime *rt;
+    runtime *rt;
     meta_store *meta;
     backing_store *backing;
     peers *peers;      // Null opens the logs only for reading, outside any node.

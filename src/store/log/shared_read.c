@@ -34,19 +34,20 @@ static void shared_reading_release(shared_reading *r) {
     vec_release(&r->chunks);
 }
 
-// Keeps as many chunks on their way as the run can still take.
+// Keeps as many chunks on their way as the run can still take, in a quarter of the cache.
 static void ask_ahead(shared_reading *r) {
     const log_query *query = r->reading.query;
     size_t bytes = r->reading.run->bytes.len;
     size_t records = r->reading.run->records.len;
+    size_t max_bytes = MIN(query->max_bytes, bytes + r->log->store->uses.memory_bytes / 4);
     size_t asked = 0;
     for (size_t i = r->next; i < r->chunks.len && asked < CHUNK_FETCHES; i++) {
         const log_chunk *chunk = &r->chunks.items[i];
         if (!reading_wants_shards(&r->reading, chunk->shard_mask))
             continue;
         bytes += chunk->size_bytes;
-        if (asked > 0 && (bytes > query->max_bytes || records >= query->max_records ||
-                          chunk->previous_end >= r->end))
+        if (asked > 0 &&
+            (bytes > max_bytes || records >= query->max_records || chunk->previous_end >= r->end))
             return;
         if (!r->asked[i])
             r->asked[i] = chunk_cache_ask(r->log->store->cache, chunk);

@@ -54,13 +54,13 @@ typedef struct {
     uint64_t number;
     log_object_path path;
     buffer object;
+    reservation memory;        // For the object.
     VEC(window_entry) entries; // By log, and then in order.
     VEC(window_chunk) chunks;
     log_rows logs;
 } window;
 
 static void window_release(window *w) {
-    buffer_release(&w->object);
     vec_release(&w->entries);
     vec_release(&w->chunks);
     vec_release(&w->logs);
@@ -136,6 +136,8 @@ static window_chunk *chunk_for(window *w, const window_entry *entry) {
 
 // Until the commit, an append's position counts from its chunk's.
 static void lay_out(window *w, size_t bytes) {
+    // It cannot wait for memory: the puts that hold it are waiting for this.
+    budget_overdraw(&w->writer->store->uses.rt->request_memory, bytes, &w->memory);
     buffer_reserve(&w->object, bytes + w->entries.len * BATCH_HEADER_BYTES);
     VEC_SORT(&w->entries, compare_entries);
     VEC_EACH (entry, &w->entries) {
@@ -268,6 +270,7 @@ static void send_window(void *argument) {
     else
         LOG_WARNING(&w.writer->store->uses.rt->log, "Records could not be stored: %s", err.text);
     buffer_release(&w.object);
+    reservation_release(&w.memory);
     answer(&w, result, &err);
 }
 
