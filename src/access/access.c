@@ -63,6 +63,7 @@ status access_open(runtime *rt, const profile *account, meta_store *meta,
     SCOPED(access_close) access_control *access = NEW(access_control);
     *access =
         (access_control){.rt = rt, .meta = meta, .account = account->account, .options = *options};
+    access->recent.meta = meta;
     const char *root_arn = arn_format(&access->mem, "iam", "", access->account, "root");
     access->root = (principal){
         .arn = root_arn,
@@ -83,6 +84,7 @@ void access_close(access_control **access) {
         return;
     audit_close(&(*access)->audit);
     access_forget_policies(*access);
+    recent_reads_clear(&(*access)->recent);
     arena_release(&(*access)->mem);
     memory_release(access);
 }
@@ -93,6 +95,18 @@ bool access_is_open_to_all(const access_control *access) {
 
 principal access_root(const access_control *access) {
     return access->root;
+}
+
+void access_await_change(const access_control *access) {
+    if (meta_is_shared(access->meta))
+        sleep_ms(ACCESS_REUSE_MS + 1); // The nodes' clocks may run at slightly different speeds.
+}
+
+status iam_commit(access_control *access, meta_txn **txn, error *err) {
+    TRY(meta_commit(*txn, err));
+    meta_end(txn);
+    access_await_change(access);
+    return OK;
 }
 
 void access_audit(access_control *access, const json_t *event) {

@@ -1,6 +1,6 @@
 /* access.h: who is calling, and whether they may. docs/security.md gives the model.
  *
- * Promise   Keys and policies are read afresh for every request, so a change holds at once.
+ * Promise   A change to keys or policies holds, on every node, when its call returns.
  * Threads   Any.
  * Memory    A principal lives in the arena of the call that made it.
  */
@@ -11,6 +11,9 @@
 #include "store/meta/meta.h"
 
 typedef struct access_control access_control;
+
+// How long a node of a cluster may go on using a key, or the policies for a put, that it has read.
+enum { ACCESS_REUSE_MS = 100 };
 
 typedef struct {
     const char *access_key_id;
@@ -62,6 +65,10 @@ void access_close(access_control **access);
 bool access_is_open_to_all(const access_control *access);
 principal access_root(const access_control *access);
 const char *principal_id(const principal *who, arena *mem); // As in aws:userid.
+
+// After a change to a stream's own policy has committed, and outside any transaction: returns when
+// no node can be using the old one. The changes made through this folder do so themselves.
+void access_await_change(const access_control *access);
 
 // Adds a line to the audit log (audit.h): the members of `event`, after the version and the time.
 void access_audit(access_control *access, const json_t *event);

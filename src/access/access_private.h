@@ -3,6 +3,7 @@
 #include "access/access.h"
 #include "access/audit.h"
 #include "access/identities.h"
+#include "access/recent.h"
 #include "base/digest.h"
 #include "base/map.h"
 
@@ -15,6 +16,7 @@ struct access_control {
     principal root;
     digest sealing_key; // For short-lived credentials.
     audit_log *audit;
+    recent_reads recent;
 
     mutex lock;
     map parsed_policies; // By their text, so an entry is never stale.
@@ -35,6 +37,9 @@ MUST_USE status access_check_trust(access_control *access, const principal *who,
                                    const access_resource *resource, error *err);
 
 void access_forget_policies(access_control *access);
+
+// Commits a change to what recent.h may hold, ends its transaction, and awaits it.
+MUST_USE status iam_commit(access_control *access, meta_txn **txn, error *err);
 
 // Each runs in a transaction of its own. ST_NOT_FOUND names `what` if no row changed; ST_LIMIT
 // names it if `count` is over the limit once `add` has run.

@@ -17,7 +17,7 @@ typedef struct {
     const principal *who; // Null when a service is asking for a role.
     const access_resource *resource;
     policy_request request;
-    meta_txn *txn;
+    meta_txn *txn;  // Null while recent.h serves, which it does for puts until a tag is needed.
     status lookups; // The first failure to read a fact, which fails the whole decision.
     error *err;
 } inquiry;
@@ -48,6 +48,8 @@ static status parse_policy(inquiry *q, slice text, json_t **out) {
 
 static const char *find_tag(inquiry *q, const char *resource_arn, const char *wanted) {
     json_t *tags = NULL;
+    if (resource_arn && succeeded(q->lookups) && !q->txn)
+        q->lookups = meta_begin_read(q->access->meta, &q->txn, q->err);
     if (resource_arn && succeeded(q->lookups))
         q->lookups = tags_get(q->txn, resource_arn, &q->mem, &tags, q->err);
     const char *key;
@@ -135,7 +137,9 @@ static status begin_inquiry(inquiry *q, const char *action, const char *service)
         .caller_service = service,
         .facts = {find_fact, q},
     };
-    return meta_begin_read(q->access->meta, &q->txn, q->err);
+    bool may_reuse =
+        meta_is_shared(q->access->meta) && text_starts_with(action, "kinesis:PutRecord");
+    return may_reuse ? OK : meta_begin_read(q->access->meta, &q->txn, q->err);
 }
 
 static void end_inquiry(inquiry *q) {
@@ -154,7 +158,10 @@ static status consult(inquiry *q, slice text, verdict *strongest) {
 
 static status consult_stored(inquiry *q, meta_statement documents, verdict *strongest) {
     meta_rows rows;
-    TRY(meta_query(q->txn, documents, &q->mem, &rows, q->err));
+    if (!q->txn)
+        TRY(recent_read(&q->access->recent, documents, &q->mem, &rows, q->err));
+    else
+        TRY(meta_query(q->txn, documents, &q->mem, &rows, q->err));
     VEC_EACH (row, &rows)
         TRY(consult(q, row_bytes(row, 0), strongest));
     return OK;

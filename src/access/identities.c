@@ -108,7 +108,7 @@ status identities_delete(access_control *access, const identity *doomed, error *
             kind_names[doomed->kind], doomed->name);
     TRY(deleted);
     TRY(resource_forget(txn, doomed->arn, err));
-    return meta_commit(txn, err);
+    return iam_commit(access, &txn, err);
 }
 
 status identities_list(access_control *access, identity_kind kind, iam_page page, arena *mem,
@@ -143,8 +143,9 @@ status identities_find(access_control *access, identity_kind kind, const char *n
 status identities_find_by_id(access_control *access, const char *id, arena *mem, identity *out,
                              error *err) {
     meta_rows rows;
-    TRY(meta_read(access->meta, SQL(SELECT_IDENTITY " FROM iam_identities i WHERE id = $1", id),
-                  mem, &rows, err));
+    TRY(recent_read(&access->recent,
+                    SQL(SELECT_IDENTITY " FROM iam_identities i WHERE id = $1", id), mem, &rows,
+                    err));
     if (rows.len == 0)
         return no_such("identity", id, err);
     *out = identity_of_row(access, rows.items, mem);
@@ -162,12 +163,12 @@ status identities_find_role(access_control *access, const char *role_arn, arena 
 status identities_find_by_key(access_control *access, const char *access_key_id, arena *mem,
                               identity *out, const char **secret, error *err) {
     meta_rows rows;
-    TRY(meta_read(access->meta,
-                  SQL(SELECT_IDENTITY ", k.secret FROM iam_keys k"
-                                      " JOIN iam_identities i ON i.id = k.user_id"
-                                      " WHERE k.id = $1 AND k.is_active = 1",
-                      access_key_id),
-                  mem, &rows, err));
+    TRY(recent_read(&access->recent,
+                    SQL(SELECT_IDENTITY ", k.secret FROM iam_keys k"
+                                        " JOIN iam_identities i ON i.id = k.user_id"
+                                        " WHERE k.id = $1 AND k.is_active = 1",
+                        access_key_id),
+                    mem, &rows, err));
     if (rows.len == 0)
         return no_such("access key", access_key_id, err);
     *out = identity_of_row(access, rows.items, mem);
@@ -268,8 +269,10 @@ status inline_policies_delete(access_control *access, const identity *owner, con
 status iam_change_existing(access_control *access, meta_statement change, const char *what,
                            const char *name, error *err) {
     int64_t changed;
-    TRY(meta_write(access->meta, change, &changed, err));
-    return changed ? OK : no_such(what, name, err);
+    SCOPED(meta_end) meta_txn *txn = NULL;
+    TRY(meta_begin_write(access->meta, &txn, err));
+    TRY(meta_change(txn, change, &changed, err));
+    return changed ? iam_commit(access, &txn, err) : no_such(what, name, err);
 }
 
 status iam_add_within_limit(access_control *access, meta_statement add, meta_statement count,
@@ -281,5 +284,5 @@ status iam_add_within_limit(access_control *access, meta_statement add, meta_sta
     TRY(meta_query_int(txn, count, &total, err));
     if (total > limit)
         return fail(err, ST_LIMIT, "Cannot exceed the limit of %d %s.", limit, what);
-    return meta_commit(txn, err);
+    return iam_commit(access, &txn, err);
 }

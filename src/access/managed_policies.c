@@ -178,7 +178,7 @@ status policy_versions_create(access_control *access, const managed_policy *poli
     TRY(insert_version(txn, policy, *version, err));
     if (as_default)
         TRY(make_default(txn, policy, version->number, NULL, err));
-    return meta_commit(txn, err);
+    return iam_commit(access, &txn, err);
 }
 
 status policy_versions_list(access_control *access, const managed_policy *policy, arena *mem,
@@ -204,7 +204,7 @@ status policy_versions_set_default(access_control *access, const managed_policy 
     int64_t changed;
     TRY(begin_change(access, policy, &txn, err));
     TRY(make_default(txn, policy, number, &changed, err));
-    return changed ? meta_commit(txn, err) : no_such_version(policy, err);
+    return changed ? iam_commit(access, &txn, err) : no_such_version(policy, err);
 }
 
 status policy_versions_delete(access_control *access, const managed_policy *policy, int64_t number,

@@ -288,7 +288,9 @@ static status assemble(assembly *a, channel *out, error *err) {
 static status delete_stream(const delivery_dependencies *uses, const char *stream_arn, error *err) {
     SCOPED(stream_release) stream *s = NULL;
     TRY(streams_find_arn(uses->streams, stream_arn, &s, err));
-    return stream_delete(s, false, err);
+    TRY(stream_delete(s, false, err));
+    access_await_change(uses->access); // Its policy has gone with it.
+    return OK;
 }
 
 static status delete_schema(const delivery_dependencies *uses, const channel_settings *s,

@@ -1,7 +1,6 @@
 """Streams on two nodes. The first reaches the store through a proxy that can hold its uploads."""
 
 import itertools
-import json
 import threading
 import time
 from collections import defaultdict
@@ -11,6 +10,7 @@ from contextlib import contextmanager
 import pytest
 
 from support import cluster
+from support.access import User, allow, deny, policy
 from support.channels import Pipeline, event
 from support.errors import refused
 from support.faulty_proxy import FaultyProxy
@@ -219,6 +219,38 @@ def test_a_put_follows_deletion_and_settings_on_another_node(pair, a, b):
         late.result()
 
 
+def test_a_change_of_access_holds_at_once_on_a_node_that_takes_puts(pair, b):
+    name = make_stream(b, ShardCount=1)
+    arn, user = stream_arn(name), User(pair.b)
+    kinesis = pair.a.client("kinesis", keys=user.keys)
+    grant = policy(allow("kinesis:PutRecord", arn, Principal={"AWS": user.arn}))
+    denial = policy(deny("kinesis:PutRecord", arn, Principal="*"))
+
+    def may_put():
+        try:
+            return bool(put(kinesis, name, b"x"))
+        except kinesis.exceptions.ClientError:
+            return False
+
+    def make_again():
+        b.delete_stream(StreamName=name)
+        b.create_stream(StreamName=name, ShardCount=1)
+
+    for change, is_allowed in [
+        (lambda: b.put_resource_policy(ResourceARN=arn, Policy=grant), True),
+        (make_again, False),
+        (lambda: user.set_policy(allow("kinesis:*")), True),
+        (lambda: b.put_resource_policy(ResourceARN=arn, Policy=denial), False),
+        (lambda: b.delete_resource_policy(ResourceARN=arn), True),
+        (lambda: user.set_policy(deny("kinesis:*")), False),
+        (lambda: user.set_policy(allow("kinesis:*")), True),
+        (user.delete_key, False),
+    ]:
+        assert may_put() != is_allowed
+        change()
+        assert may_put() == is_allowed
+
+
 def test_a_repeat_that_overtakes_its_first_put_is_stored_once(pair, a, b):
     name = make_stream(a)
     with pair.held(lambda: post(pair.a, name, b'{"n":1}', "key")) as first:
@@ -369,7 +401,8 @@ def test_retention_follows_channels_on_either_node(pair, b):
     for pipeline in pipelines:
         pipeline.put([event(1)])
         pipeline.flush()
-        pipeline.s3.put_bucket_policy(Bucket=pipeline.name, Policy=denial_of_writes(pipeline))
+        no_writes = deny("s3:PutObject", f"arn:aws:s3:::{pipeline.name}/*", Principal="*")
+        pipeline.s3.put_bucket_policy(Bucket=pipeline.name, Policy=policy(no_writes))
         pipeline.put([event(2)])
 
     def counts():
@@ -382,16 +415,6 @@ def test_retention_follows_channels_on_either_node(pair, b):
         eventually(lambda pipeline=pipeline: pipeline.try_flush().status == 200)
         assert sorted(line["id"] for line in pipeline.lines()) == [1, 2]
     pair.advance_until(60, lambda: counts() == [0] * 4)
-
-
-def denial_of_writes(pipeline):
-    statement = {
-        "Effect": "Deny",
-        "Principal": "*",
-        "Action": "s3:PutObject",
-        "Resource": f"arn:aws:s3:::{pipeline.name}/*",
-    }
-    return json.dumps({"Version": "2012-10-17", "Statement": [statement]})
 
 
 def test_a_stopping_node_answers_its_puts(pair, a, b):

@@ -25,5 +25,9 @@ status api_set_policy(api_call *call, const char *document, error *err) {
     if (!text_equal(call->resource.arn, authorized_arn))
         return fail(err, ST_CONFLICT, "%s was replaced during the call.", authorized_arn);
     TRY(resource_set_policy(txn, authorized_arn, document, err));
-    return meta_commit(txn, err);
+    TRY(meta_commit(txn, err));
+    meta_end(&txn);
+    if (text_equal(service, "kinesis"))
+        access_await_change(call->services->access);
+    return OK;
 }

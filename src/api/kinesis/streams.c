@@ -37,7 +37,9 @@ static const shape delete_input[] = {STREAM_RULES, {"EnforceConsumerDeletion", S
 static status delete_stream(api_call *call, error *err) {
     stream *s;
     TRY(kinesis_paced_stream(call, &s, err));
-    return stream_delete(s, doc_bool(call->input, "EnforceConsumerDeletion", false), err);
+    TRY(stream_delete(s, doc_bool(call->input, "EnforceConsumerDeletion", false), err));
+    access_await_change(call->services->access); // Its policy has gone with it.
+    return OK;
 }
 
 static void show_summary(api_call *call, json_t *into, const stream_identity *identity,

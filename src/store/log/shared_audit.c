@@ -38,8 +38,8 @@ static status check_log(log_store *logs, int64_t id, log_summary *out, error *er
     return OK;
 }
 
-status shared_logs_check(const runtime *rt, meta_store *meta, backing_store *backing,
-                         findings *found, uint64_t *record_count, error *err) {
+status shared_logs_check(runtime *rt, meta_store *meta, backing_store *backing, findings *found,
+                         uint64_t *record_count, error *err) {
     SCOPED(arena_release) arena mem = {0};
     SCOPED(log_store_close) log_store *logs = NULL;
     shared_log_options options = {rt, meta, backing, .memory_bytes = CACHE_BYTES};

@@ -13,5 +13,5 @@ typedef struct {
 MUST_USE status record_log_summarise(record_log *log, log_summary *out, error *err);
 
 // Reads every record, which verifies every chunk.
-MUST_USE status shared_logs_check(const runtime *rt, meta_store *meta, backing_store *backing,
+MUST_USE status shared_logs_check(runtime *rt, meta_store *meta, backing_store *backing,
                                   findings *found, uint64_t *record_count, error *err);
