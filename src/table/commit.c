@@ -7,7 +7,7 @@
 
 #include <inttypes.h>
 
-enum { USUAL_ATTEMPTS = 20, FIRST_PAUSE_MS = 4, MAX_PAUSE_DOUBLINGS = 7 };
+enum { USUAL_ATTEMPTS = 20, FIRST_PAUSE_MS = 4, MAX_PAUSE_DOUBLINGS = 7, MAX_PAUSE_MS = 4000 };
 
 typedef struct {
     int64_t parent_id;
@@ -231,11 +231,13 @@ static status reload(committer *c, bool *landed, error *err) {
 }
 
 // At random, so that racing writers fall out of step. A stale base alone earns no pause.
-static void pause_after(int lost_count) {
+// Where attempts are slow, a pause that is short beside one would change nothing.
+static void pause_after(int lost_count, int64_t attempt_ms) {
     if (lost_count < 2)
         return;
-    uint64_t longest_ms = (uint64_t)FIRST_PAUSE_MS << MIN(lost_count - 2, MAX_PAUSE_DOUBLINGS);
-    sleep_ms((int64_t)(random_u64() % longest_ms));
+    int64_t doubled_ms = (int64_t)FIRST_PAUSE_MS << MIN(lost_count - 2, MAX_PAUSE_DOUBLINGS);
+    int64_t scaled_ms = MIN(2 * attempt_ms * lost_count, MAX_PAUSE_MS);
+    sleep_ms((int64_t)(random_u64() % (uint64_t)MAX(doubled_ms, scaled_ms)));
 }
 
 // Stale metadata does not always show as a conflict: its manifests may have been cleaned up, and
@@ -260,11 +262,12 @@ static status run_attempts(committer *c, error *err) {
     bool landed = metadata_find_snapshot(c->base, c->snapshot_id) != NULL;
     for (int count = 1; count <= max_attempts && !landed; count++) {
         TRY(check_still_fits(c, err));
+        int64_t began_ms = monotonic_ms();
         status result = attempt(c, &landed, err);
         if (failed(result)) {
             TRY(reconsider(c, result, &landed));
         } else if (!landed) {
-            pause_after(count);
+            pause_after(count, monotonic_ms() - began_ms);
             TRY(reload(c, &landed, err));
         }
     }

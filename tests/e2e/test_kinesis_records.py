@@ -297,9 +297,15 @@ def test_large_and_wasteful_requests_stay_within_memory(start_server):
     status, reply = send(server, "PutRecords", b"\x9f" + b"\xa0" * (15 * MIB), CBOR)
     assert (status, reply["__type"]) == (413, "RequestEntityTooLargeException")
     body = cbor2.dumps({"StreamName": name, "Records": entries(bytes(MIB - 1)) * 10})
+
+    def is_stored():
+        """How long a request waits for memory depends on the speed of the disk or the store."""
+        status, reply = send(server, "PutRecords", body, CBOR)
+        assert status == 200 or "short of memory" in reply["message"], reply
+        return status == 200
+
     with ThreadPoolExecutor(24) as pool:
-        replies = list(pool.map(lambda _: send(server, "PutRecords", body, CBOR), range(24)))
-    assert {status for status, _ in replies} == {200}
+        list(pool.map(lambda _: eventually(is_stored), range(24)))
     if BUILD.name in ("dev", "release"):  # Sanitizers have memory of their own.
         assert server.peak_memory_bytes() < 160 * MIB
 

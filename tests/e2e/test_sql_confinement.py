@@ -163,8 +163,9 @@ def test_cancelling_and_crashing_touch_one_query(start_server):
     lake = Lake(start_server("--query-concurrency", 2))
     crashing = lake.start(ENDLESS)
     (victim,) = eventually(lambda: engines(lake.server))
-    cancelled = lake.start(ENDLESS)
-    lake.wait(cancelled, ["RUNNING"])
+    for _ in range(2 * len(lake.server.nodes) - 1):  # The limit is each node's.
+        cancelled = lake.start(ENDLESS)
+        lake.wait(cancelled, ["RUNNING"])
     waiting = lake.start("SELECT 1")
     with refused("InvalidRequestException", "Current state: QUEUED"):
         lake.athena.get_query_results(QueryExecutionId=waiting)
