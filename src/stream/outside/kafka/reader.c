@@ -81,7 +81,9 @@ static status wake_fetchers(kafka_reader *r, error *err) {
 
 static status await_message(kafka_reader *r, error *err) {
     const kafka_library *lib = &r->client->lib;
-    if (r->held || (r->held = lib->consume_queue(r->queue, FIRST_WAIT_MS)))
+    if (!r->held)
+        r->held = lib->consume_queue(r->queue, FIRST_WAIT_MS);
+    if (r->held)
         return OK;
     int64_t deadline_ms = monotonic_ms() + SESSION_PATIENCE_MS;
     do {
