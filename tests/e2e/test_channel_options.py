@@ -253,3 +253,7 @@ def test_records_past_their_retention_cannot_be_resumed_from(start_server):
     delete(pipe)
     with pytest.raises(ClientError, match="would leave a gap"):
         pipe.to_table(Tags=RESUME)
+    pipe.put([event(3)])
+    pipe.to_table(Tags=SHARED | {"calve:start": "resume-with-gap"})
+    deliver(pipe, [event(4)])
+    assert pipe.ids() == [1, 3, 4]

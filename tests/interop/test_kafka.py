@@ -303,13 +303,18 @@ def test_exact_across_kills_of_calve_and_a_restart_of_the_broker(start_server, b
             bad.append(f"bad {ids[0]}")
             time.sleep(0.05)
 
+    def await_more_records():
+        before = len(good)
+        eventually(lambda: len(good) > before, timeout=120)
+
     def kill_while_delivering(times):
         dice = random.Random(times)
         for _ in range(times):
-            eventually(lambda: fed.listed()["deliveredRows"])
+            eventually(lambda: fed.try_flush().returncode == 0, timeout=120)
+            await_more_records()
             with ThreadPoolExecutor() as pool:
                 pool.submit(fed.try_flush)
-                time.sleep(dice.uniform(0.02, 0.15))
+                time.sleep(dice.uniform(0.01, 0.1))
                 server.kill()
             server.start()
 

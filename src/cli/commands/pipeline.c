@@ -143,7 +143,7 @@ static status delete_pipeline(invocation *in, error *err) {
     TRY(server_call_once(in, &request, &deleted, err));
     report_line(in, deleted, "Deleted the pipeline %s. The table %s%s and any dead letters stay.",
                 doc_text_or(deleted, "name", ""), doc_text_or(deleted, "table", ""),
-                with_stream ? "" : ", the stream");
+                with_stream || doc_text(deleted, "from") ? "" : ", the stream");
     return OK;
 }
 
