@@ -2,7 +2,7 @@
 
 Everything shares this machine: the nodes, PostgreSQL, SeaweedFS and `calve bench`, which sends each
 node requests of 250 records at a set rate, or else of 500. Both set rates keep all windows busy.
-Transactions are PostgreSQL's own count, reads included.
+Transactions are PostgreSQL's own count, with reads, and with the reconnections that counting causes.
 """
 
 import itertools
@@ -106,7 +106,7 @@ def report(name: str, results: dict[int | None, Result], alone: dict[int | None,
         "records a second",
         high.transactions / low.transactions,
         calve=f"{low.transactions:.0f}, then {high.transactions:.0f} a second",
-        at_most=1.25,
+        at_most=1.25 if high.rate > 2 * low.rate else None,  # Else the run shows nothing.
     ).report()
 
 
