@@ -2,8 +2,8 @@
  *
  * Promise   A table has one pin. It is lost when another rewrite starts, or when its node has left
  *           the cluster. A rewrite commits only while it has its pin, so one that wakes from a
- * pause cannot add files that have been taken for abandoned meanwhile. Threads   One job for each
- * stored_pins.
+ *           pause cannot add files that have been taken for abandoned meanwhile.
+ * Threads   One job for each stored_pins.
  */
 #pragma once
 #include "base/random.h"

@@ -2,7 +2,8 @@
  *
  * Promise   While a hold exists its stream cannot be deleted or made provisioned, and retention
  *           drops nothing that the holder has not released (source_release). That is so on
- * whichever node the holder runs. A hold is durable; what it has released need not be. Threads Any.
+ *           whichever node the holder runs. A hold is durable; what it has released need not be.
+ * Threads   Any.
  */
 #pragma once
 #include "stream/source.h"

@@ -137,8 +137,8 @@ MUST_USE status stream_catch_up(stream *s, error *err);
 MUST_USE status stream_refresh(stream *s, error *err);
 
 // shards.c
-live_shard *stream_live_shard(stream *s,
-                              uint32_t number); // Under either lock. Null if there is none.
+// Under either lock. Null if there is none.
+live_shard *stream_live_shard(stream *s, uint32_t number);
 int64_t stream_horizon_ms(const stream *s); // Under either lock: when the retention period starts.
 void stream_adopt_shards(stream *s, live_shards *shards); // Under `lock`. Takes them.
 MUST_USE status shards_load(meta_txn *txn, const stream_identity *of, live_shards *out, error *err);

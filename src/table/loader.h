@@ -7,8 +7,9 @@
  *           skipped. No file of the table is ever deleted.
  * Failure   As ingest.h. After a failed commit the rows are still held: try again, or discard them.
  *           After ST_UNKNOWN_OUTCOME trying again doubles nothing, and no row can be added until
- * then. Threads   One at a time. Memory    A chunk_spool's and an ingest's. All that the options
- * point to outlives the loader.
+ *           then.
+ * Threads   One at a time.
+ * Memory    A chunk_spool's and an ingest's. All that the options point to outlives the loader.
  */
 #pragma once
 #include "table/ingest.h"

@@ -5,7 +5,7 @@
  *
  * Failure   ST_UNAVAILABLE from an append stored nothing.
  * Memory    Windows on their way take up to about `memory_bytes`, counted as request memory. The
- * cache takes as much again, outside any budget.
+ *           cache takes as much again, outside any budget.
  */
 #pragma once
 #include "store/log/record_log.h"

@@ -3,8 +3,8 @@
  * Reads and writes use only the calls and headers that the warehouses of S3 Tables allow. A bucket
  * goes in the host name on AWS, and in the path elsewhere.
  *
- * Memory    A writer holds up to S3_PART_BYTES, or nothing if it spools, and a reader up to 256
- * KiB.
+ * Memory    A writer holds up to S3_PART_BYTES, or nothing if it spools. A reader holds up to
+ *           256 KiB.
  */
 #pragma once
 #include "base/runtime.h"

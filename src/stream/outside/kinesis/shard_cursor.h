@@ -31,8 +31,8 @@ typedef struct {
 shard_cursor *shard_cursor_open(const kinesis_client *client, const clock_source *clock,
                                 const char *shard_id);
 void shard_cursor_close(shard_cursor *c);
-void shard_cursor_move_to(shard_cursor *c,
-                          const shard_mark *mark); // Forgets nothing if it is there.
+// Forgets nothing if it is there already.
+void shard_cursor_move_to(shard_cursor *c, const shard_mark *mark);
 
 // Each first waits until the cursor has rested. Only a fetch moves it past records or the end.
 MUST_USE status shard_cursor_fetch(shard_cursor *c, arena *mem, record_page *out, error *err);
