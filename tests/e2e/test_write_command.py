@@ -1,10 +1,12 @@
 """`calve write`, `widen` and `drop`, with PyIceberg and DuckDB as the judges."""
 
 import gzip
+import io
 import json
 from datetime import UTC, datetime
 from decimal import Decimal
 
+import fastavro
 import pyarrow as pa
 import pytest
 from pyiceberg.types import LongType, StringType
@@ -237,6 +239,17 @@ def test_partitioning_and_properties(target):
     assert target.column("ts")[0] == datetime(2026, 9, 2, 10, tzinfo=UTC)
     assert len(list(table.scan("ts >= '2026-09-02T12:00:00+00:00'").plan_files())) == 2
     assert "not partitioned as asked" in target.refusal(rows, "--partition", "day(ts)")
+
+
+def test_partition_names_that_avro_would_spell_alike(target):
+    rows = [{"a b": 1, "a_x20b": 2}, {"a b": 3, "a_x20b": 4}]
+    target.write(rows, "--partition", "a b, a_x20b")
+    table = target.load()
+    (manifest,) = table.current_snapshot().manifests(table.io)
+    with table.io.new_input(manifest.manifest_path).open() as stored:
+        entries = list(fastavro.reader(io.BytesIO(stored.read())))
+    assert [list(entry["data_file"]["partition"].values()) for entry in entries] == [[1, 2], [3, 4]]
+    assert len(list(table.scan("a_x20b = 4").plan_files())) == 1
 
 
 def test_a_key_named_like_a_partition_field_is_kept(target):

@@ -1,5 +1,6 @@
 #include "format/iceberg/partition.h"
 
+#include "base/map.h"
 #include "base/random.h"
 #include "format/iceberg/single_value.h"
 
@@ -110,12 +111,21 @@ static json_t *avro_type_json(data_type type, int32_t field_id) {
     }
 }
 
+// Spelling a name out can make it another's: "a b" and "a_x20b". Readers go by the field's id.
+static const char *claim_avro_name(map *taken, const char *wanted, arena *mem) {
+    const char *name = avro_safe_name(wanted, mem);
+    while (!set_add(taken, slice_text(name)))
+        name = arena_format(mem, "%s_", name);
+    return name;
+}
+
 json_t *partition_avro_fields(const partition_type *type) {
     SCOPED(arena_release) arena mem = {0};
+    SCOPED(map_release) map names = {0};
     json_t *fields = json_array();
     for (size_t i = 0; i < type->spec->field_count; i++) {
         const partition_field *f = &type->spec->fields[i];
-        const char *name = avro_safe_name(f->name, &mem);
+        const char *name = claim_avro_name(&names, f->name, &mem);
         json_t *member = json_pack("{ss s[so] sn si}", "name", name, "type", "null",
                                    avro_type_json(type->types[i], f->field_id), "default",
                                    "field-id", f->field_id);
