@@ -30,12 +30,15 @@ struct sorter {
 };
 
 static status add_key_column(sorter *s, error *err) {
+    const char *name = "_calve_sort_key";
+    while (schema_find_path(s->plain, name)) // Any record can bring a column of that name.
+        name = arena_format(&s->mem, "%s_", name);
     schema *keyed = schema_copy(s->plain, &s->mem);
     field *root = &keyed->root;
     field *children = ARENA_ARRAY(&s->mem, field, root->child_count + 1);
     memcpy(children, root->children, root->child_count * sizeof *children);
     children[root->child_count++] =
-        (field){FIELD_ID_SORT_KEY, "_calve_sort_key", {TYPE_BINARY}, .required = true};
+        (field){FIELD_ID_SORT_KEY, name, {TYPE_BINARY}, .required = true};
     root->children = children;
     s->keyed = keyed;
     return schema_finish(keyed, &s->mem, err);

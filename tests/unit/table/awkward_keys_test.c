@@ -8,7 +8,7 @@ static void reject_nothing(void *context, const rejection *bad) {
     fail_msg("a row was rejected: %s", bad->detail);
 }
 
-// Writes one record to a new, evolving table, and returns the table's rows.
+// Writes one record to a new, evolving, sorted table, and returns the table's rows.
 static const char *rows_after(const char *record, arena *mem) {
     error err;
     SCOPED(memory_table_close)
@@ -17,12 +17,15 @@ static const char *rows_after(const char *record, arena *mem) {
                                         "'partition-spec':{'fields':[{'name':'id_bucket','source-"
                                         "id':1,'transform':'bucket[4]'}]}}");
     loaded_table base = t->now;
+    sort_terms by_id;
+    assert_ok(sort_terms_parse("id", mem, &by_id, &err));
     ingest_options options = {
         .rt = &t->rt,
         .catalog = &t->catalog,
         .name = MEMORY_TABLE_NAME,
         .table = &base,
         .evolving = true,
+        .sort = by_id,
         .reject = reject_nothing,
     };
     SCOPED(ingest_close) ingest *in = NULL;
@@ -42,6 +45,13 @@ static void a_key_named_like_a_partition_field_is_kept_as_json(void **state) {
                         "{'id':1,'more':3,'_extra':'{\\'id_bucket\\':2}'}\n");
 }
 
+static void a_key_named_like_the_sorters_own_column_is_a_column(void **state) {
+    (void)state;
+    SCOPED(arena_release) arena mem = {0};
+    assert_string_equal(rows_after("{'id':1,'_calve_sort_key':2}", &mem),
+                        "{'id':1,'_calve_sort_key':2}\n");
+}
+
 static void a_full_name_of_any_length_is_committed(void **state) {
     (void)state;
     SCOPED(arena_release) arena mem = {0};
@@ -57,6 +67,7 @@ static void a_full_name_of_any_length_is_committed(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_key_named_like_a_partition_field_is_kept_as_json),
+        cmocka_unit_test(a_key_named_like_the_sorters_own_column_is_a_column),
         cmocka_unit_test(a_full_name_of_any_length_is_committed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
