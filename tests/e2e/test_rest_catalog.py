@@ -291,6 +291,7 @@ DEFAULTS = [
     ("string", 'say "é"', 5),
     ("uuid", "f79c3e09-677c-4bbd-a479-3f349cb785e7", "f79c"),
     ("fixed[2]", "00ff", "00"),
+    ("float", 0.5, 1e300),
     ("variant", None, "x"),
     ("geometry", None, "POINT (0 0)"),
     ("unknown", None, 0),

@@ -6,6 +6,8 @@
 #include "format/column/row_json.h"
 #include "format/iceberg/schema_json.h"
 
+#include <math.h>
+
 enum { SECONDS_PER_DAY = 86400, MICRO_DIGITS = 6, NANO_DIGITS = 9 };
 
 static bool next_is_digit(const cursor *c) {
@@ -141,7 +143,7 @@ static bool read_value(const json_t *from, data_type type, arena *mem, datum *ou
         return json_is_integer(from);
     case TYPE_FLOAT:
         out->real = (float)json_number_value(from);
-        return json_is_number(from);
+        return json_is_number(from) && isfinite(out->real);
     case TYPE_DOUBLE:
         out->real = json_number_value(from);
         return json_is_number(from);
