@@ -50,7 +50,8 @@ typedef enum {
 CALVE_API calve_status calve_open(const char *name, const char *const *options,
                                   calve_table **table);
 
-/* Holds whole rows for the next commit: an object, several, or an array of them. */
+/* Holds whole rows for the next commit: an object, several, or an array of them. After a failure
+ * none of them is held. */
 CALVE_API calve_status calve_write(calve_table *table, const char *json, size_t size);
 
 /* Adds the rows held to the table, all or none. After a failure they are still held. */

@@ -19,7 +19,10 @@ void runtime_init(runtime *rt, size_t memory_bytes) {
 status runtime_scratch_file(const runtime *rt, file **out, error *err) {
     SCOPED(arena_release) arena mem = {0};
     const char *path = arena_format(&mem, "%s/calve-%s", rt->scratch_directory, uuid_random().text);
-    TRY(file_open(rt->fs, path, FILE_CREATE, out, err));
+    status opened = file_open(rt->fs, path, FILE_CREATE, out, err);
+    if (opened.code == ST_NOT_FOUND) // Callers would take that for a missing table or file.
+        return (status){ST_IO};
+    TRY(opened);
     status removed = fs_remove(rt->fs, path, err);
     if (failed(removed))
         file_close(out);

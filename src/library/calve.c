@@ -162,11 +162,17 @@ static status hold_rows(calve_table *table, slice json, error *err) {
     return OK;
 }
 
+static status hold_all_or_none(calve_table *table, slice json, error *err) {
+    TRY(check_open(table, err));
+    loader_holding before = loader_held(table->loader);
+    status result = hold_rows(table, json, err);
+    if (failed(result))
+        loader_take_back(table->loader, before);
+    return result;
+}
+
 calve_status calve_write(calve_table *table, const char *json, size_t size) {
-    status result = check_open(table, &table->err);
-    if (succeeded(result))
-        result = hold_rows(table, slice_of(json, size), &table->err);
-    return conclude(table, result);
+    return conclude(table, hold_all_or_none(table, slice_of(json, size), &table->err));
 }
 
 static status commit(calve_table *table, error *err) {

@@ -50,6 +50,13 @@ status chunk_spool_read(chunk_spool *s, uint64_t *offset, const char **source, j
     return OK;
 }
 
+void chunk_spool_truncate(chunk_spool *s, uint64_t size) {
+    s->held.len = MIN(s->held.len, size);
+    s->scratch_bytes = size - s->held.len;
+    if (s->scratch_bytes == 0)
+        file_close(&s->scratch);
+}
+
 void chunk_spool_clear(chunk_spool *s) {
     buffer_release(&s->held);
     file_close(&s->scratch);

@@ -17,7 +17,8 @@ typedef struct {
     uint64_t scratch_bytes;
 } chunk_spool;
 
-// `source` names where the chunk came from, and must last until the spool is cleared.
+// `source` names where the chunk came from, and must last until the spool is cleared. After a
+// failure, truncate or clear the spool.
 MUST_USE status chunk_spool_add(chunk_spool *s, const char *source, const json_chunk *chunk,
                                 error *err);
 
@@ -28,4 +29,5 @@ static inline uint64_t chunk_spool_size(const chunk_spool *s) {
 // Reads the chunk at *offset, which starts at 0 and is under the spool's size, and moves it on.
 MUST_USE status chunk_spool_read(chunk_spool *s, uint64_t *offset, const char **source,
                                  json_chunk *chunk, error *err);
-void chunk_spool_clear(chunk_spool *s); // Frees everything, and leaves it ready.
+void chunk_spool_truncate(chunk_spool *s, uint64_t size); // To a size that it had before.
+void chunk_spool_clear(chunk_spool *s);                   // Frees everything, and leaves it ready.

@@ -148,6 +148,15 @@ status loader_add(loader *l, const char *source, const json_chunk *chunk, error 
     return OK;
 }
 
+loader_holding loader_held(const loader *l) {
+    return (loader_holding){chunk_spool_size(&l->rows), l->has_rows};
+}
+
+void loader_take_back(loader *l, loader_holding before) {
+    chunk_spool_truncate(&l->rows, before.spooled_bytes);
+    l->has_rows = before.has_rows;
+}
+
 void loader_discard(loader *l) {
     chunk_spool_clear(&l->rows);
     l->has_rows = false;

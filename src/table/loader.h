@@ -74,7 +74,17 @@ MUST_USE status loader_add(loader *l, const char *source, const json_chunk *chun
 // With no rows it commits nothing, except that a replace with no good row is ST_INVALID. So is an
 // input that is shorter than what its load id has committed.
 MUST_USE status loader_commit(loader *l, error *err);
-void loader_discard(loader *l); // The rows held. Not for a load with an id.
+
+// What a loader holds at one moment between two commits.
+typedef struct {
+    uint64_t spooled_bytes;
+    bool has_rows;
+} loader_holding;
+
+// These three are not for a load with an id.
+loader_holding loader_held(const loader *l);
+void loader_take_back(loader *l, loader_holding before); // The rows added since.
+void loader_discard(loader *l);                          // All the rows held.
 
 void loader_set_bad_rows_fatal(loader *l, bool are_fatal);
 const load_report *loader_report(const loader *l); // Of what has been committed.

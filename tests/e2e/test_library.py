@@ -23,8 +23,7 @@ def library(tmp_path_factory):
     return path
 
 
-@pytest.fixture(scope="module")
-def example(library):
+def compiled(library, source):
     cache = (BUILD / "CMakeCache.txt").read_text()
     compiler = re.search(r"^CMAKE_C_COMPILER:\w+=(.*)", cache, re.MULTILINE)[1]
     sanitizers = re.search(r"^CALVE_SANITIZE:\w+=(.*)", cache, re.MULTILINE)[1]
@@ -32,9 +31,14 @@ def example(library):
     flags = output_of("pkg-config", "--cflags", "--libs", "calve", env=env).split()
     flags += ["-std=c99", "-Wall", "-Wextra", "-Wpedantic", "-Werror"]
     flags += [f"-Wl,-rpath,{library.parent}", *([f"-fsanitize={sanitizers}"] * bool(sanitizers))]
-    program = library.parent / "readings"
-    output_of(compiler, ROOT / "examples/readings.c", *flags, "-o", program)
+    program = library.parent / source.stem
+    output_of(compiler, source, *flags, "-o", program)
     return program
+
+
+@pytest.fixture(scope="module")
+def example(library):
+    return compiled(library, ROOT / "examples/readings.c")
 
 
 def test_it_exports_its_header_and_holds_no_server(library):
@@ -102,6 +106,41 @@ def test_a_lost_answer_whose_snapshot_has_expired_doubles_nothing(server, exampl
     stored = lake.pyiceberg().load_table("plant.readings").scan().to_arrow()
     assert stored["temp"].to_pylist() == [20]
     assert "has expired" in done.stderr
+
+
+WRITES_TOO_MUCH = r"""
+#include <calve.h>
+#include <stdio.h>
+#include <string.h>
+
+static char many[20 << 20];
+
+int main(int argc, char **argv) {
+    const char *options[] = {"table-bucket-arn", argv[argc - 1], NULL};
+    const char *row = "{\"temp\": 1, \"ok\": true}\n";
+    size_t size = 0;
+    for (; size + strlen(row) <= sizeof many; size += strlen(row))
+        memcpy(many + size, row, strlen(row));
+
+    calve_table *table;
+    printf("%d", calve_open("plant.readings", options, &table));
+    printf(" %d", calve_write(table, row, strlen(row)));
+    printf(" %d", calve_write(table, many, size));
+    printf(" %d", calve_write(table, row, strlen(row)));
+    printf(" %d", calve_commit(table));
+    calve_close(table);
+}
+"""
+
+
+def test_a_write_that_fails_holds_none_of_its_rows(server, library, tmp_path):
+    lake = Warehouse(server)
+    source = tmp_path / "too_much.c"
+    source.write_text(WRITES_TOO_MUCH)
+    env = server.env() | {"TMPDIR": str(tmp_path / "missing")}
+    statuses = output_of(compiled(library, source), lake.arn, env=env)
+    assert readings(lake) == [(1, True)] * 2
+    assert statuses == "0 0 7 0 0"
 
 
 def test_a_failure_says_why(server, example):
