@@ -38,10 +38,6 @@ int64_t snapshot_id_new(void) {
     return (int64_t)(random_u64() >> 1) | 1;
 }
 
-static int64_t head_of(const table_metadata *m) {
-    return m->current_snapshot ? m->current_snapshot->id : NO_SNAPSHOT;
-}
-
 static status check_still_fits(const committer *c, error *err) {
     const table_metadata *m = c->current.metadata;
     const commit_request *request = c->request;
@@ -76,7 +72,7 @@ static snapshot start_snapshot(const committer *c, const schema *next, arena *me
     int64_t now_ms = clock_now_ms(&c->rt->clock);
     return (snapshot){
         .id = c->snapshot_id,
-        .parent_id = head_of(m),
+        .parent_id = metadata_head_id(m),
         .sequence_number = amount_add(m->last_sequence_number, 1),
         .timestamp_ms = MAX(now_ms, not_before_ms),
         .manifest_list =
@@ -187,7 +183,8 @@ static status attempt(committer *c, bool *landed, error *err) {
     if (result.code == ST_UNKNOWN_OUTCOME) {
         const table_metadata *m = c->current.metadata;
         c->is_in_doubt = true;
-        c->doubt = (unanswered_attempt){head_of(m), amount_add(m->last_sequence_number, 1)};
+        c->doubt =
+            (unanswered_attempt){metadata_head_id(m), amount_add(m->last_sequence_number, 1)};
     }
     return result.code == ST_CONFLICT || result.code == ST_UNKNOWN_OUTCOME ? OK : result;
 }
@@ -212,7 +209,8 @@ static status settle_doubt(committer *c, error *err) {
     const table_metadata *m = c->current.metadata;
     if (!c->is_in_doubt || !text_equal(m->uuid, c->base->uuid))
         return OK;
-    if (head_of(m) == c->doubt.parent_id || m->last_sequence_number < c->doubt.sequence_number)
+    if (metadata_head_id(m) == c->doubt.parent_id ||
+        m->last_sequence_number < c->doubt.sequence_number)
         return OK;
     VEC_EACH (other, &m->snapshots) {
         if (shuts_out(m, other, c->doubt)) {
@@ -247,12 +245,13 @@ static status reconsider(committer *c, status failure, bool *landed) {
     if (failure.code != ST_NOT_FOUND && failure.code != ST_INVALID)
         return failure;
     int64_t tried_sequence_number = c->current.metadata->last_sequence_number;
-    int64_t tried_head = head_of(c->current.metadata);
+    int64_t tried_head = metadata_head_id(c->current.metadata);
     error unused;
     if (failed(reload(c, landed, &unused)))
         return failure;
     const table_metadata *m = c->current.metadata;
-    if (m->last_sequence_number == tried_sequence_number && head_of(m) == tried_head && !*landed)
+    if (m->last_sequence_number == tried_sequence_number && metadata_head_id(m) == tried_head &&
+        !*landed)
         return failure;
     return OK;
 }

@@ -106,8 +106,7 @@ static status key_reader_next(key_reader *r, error *err) {
         if (!rows)
             return OK;
         r->left_in_batch = rows->row_count;
-        for (size_t i = 0; i < columns->leaf_count; i++)
-            r->cursors[i] = (column_cursor){.source = &rows->columns[i]};
+        batch_rewind_cursors(rows, r->cursors);
     }
     r->left_in_batch--;
     for (size_t i = 0; i < columns->leaf_count; i++)

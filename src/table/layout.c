@@ -3,10 +3,7 @@
 #include "table/evolution.h"
 
 static const char *lower_cased(slice text, arena *mem) {
-    char *copy = arena_text(mem, slice_trim(text));
-    for (char *c = copy; *c; c++)
-        *c = (char)ascii_lower((uint8_t)*c);
-    return copy;
+    return arena_lower(mem, slice_trim(text));
 }
 
 // Removes and returns what precedes the first comma that is not in parentheses.

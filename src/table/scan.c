@@ -188,10 +188,6 @@ status table_scan_open(const loaded_table *table, const scan_options *options, t
     return result;
 }
 
-const schema *table_scan_schema(const table_scan *scan) {
-    return scan->wanted;
-}
-
 // Leaves no file open once there are no more.
 static status open_next_file(table_scan *scan, error *err) {
     file_scan_close(&scan->file);

@@ -26,7 +26,6 @@ typedef struct table_scan table_scan;
 // ST_INVALID for an unknown column, or for lineage in a table older than V3.
 MUST_USE status table_scan_open(const loaded_table *table, const scan_options *options,
                                 table_scan **out, error *err);
-const schema *table_scan_schema(const table_scan *scan);
 
 // The next rows, never none; *out is null after the last.
 MUST_USE status table_scan_next(table_scan *scan, const batch **out, error *err);

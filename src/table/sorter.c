@@ -62,11 +62,6 @@ static column *key_column(const batch *keyed) {
     return &keyed->columns[keyed->schema->leaf_count - 1];
 }
 
-static void rewind_cursors(column_cursor *at, const batch *rows) {
-    for (size_t i = 0; i < rows->schema->leaf_count; i++)
-        at[i] = (column_cursor){.source = &rows->columns[i]};
-}
-
 typedef struct {
     slice key;
     uint32_t place; // Breaks ties: a row's number, or a run's.
@@ -98,8 +93,7 @@ static status park_run(sorter *s, error *err) {
     sort_waiting(s, &sorted);
     batch_clear(&s->waiting);
 
-    SCOPED(memory_release) column_cursor *at = NEW_ARRAY(column_cursor, s->keyed->leaf_count);
-    rewind_cursors(at, &sorted);
+    SCOPED(memory_release) column_cursor *at = batch_new_cursors(&sorted);
     size_t chunk_rows = (sorted.row_count * CHUNK_BYTES / batch_size_bytes(&sorted)) + 1;
     spill_place run = {0};
     for (size_t done = 0; done < sorted.row_count; done += chunk_rows) {
@@ -161,7 +155,7 @@ static status peek_key(merge *m, run_reader *reader, slice *key, error *err) {
             return OK;
         spill_place next = reader->unread.items[--reader->unread.len];
         TRY(spill_read(&m->sorter->parked, next, &reader->chunk, err));
-        rewind_cursors(reader->at, &reader->chunk);
+        batch_rewind_cursors(&reader->chunk, reader->at);
         reader->row = 0;
     }
     *key = column_value(key_column(&reader->chunk), reader->row).bytes;

@@ -166,14 +166,10 @@ static status rewrite_new_files(widener *w, error *err) {
     }
 }
 
-static int64_t head_of(const table_metadata *m) {
-    return m->current_snapshot ? m->current_snapshot->id : NO_SNAPSHOT;
-}
-
 // A file that was not rewritten would show nulls in the new columns.
 static status check_head(void *context, const table_metadata *current, error *err) {
     const widener *w = context;
-    if (head_of(current) != head_of(w->table.metadata))
+    if (metadata_head_id(current) != metadata_head_id(w->table.metadata))
         return fail_as(err, ST_CONFLICT, "Behind", "the table is being written too often to widen");
     return OK;
 }

@@ -173,14 +173,6 @@ static status offer_seat(table_writer *w, uint32_t partition, bool may_push_out,
     return OK;
 }
 
-// The cursors from which batch_append_next cuts a batch into pieces. The caller frees them.
-static column_cursor *cursors_over(const batch *rows) {
-    column_cursor *at = NEW_ARRAY(column_cursor, rows->schema->leaf_count);
-    for (size_t i = 0; i < rows->schema->leaf_count; i++)
-        at[i].source = &rows->columns[i];
-    return at;
-}
-
 static const batch *cut_piece(table_writer *w, column_cursor *at, size_t row_count) {
     batch_clear(&w->piece);
     batch_append_next(&w->piece, at, row_count);
@@ -208,7 +200,7 @@ static void group_waiting(table_writer *w, batch *grouped) {
 static status drain_waiting(table_writer *w, error *err) {
     SCOPED(batch_release) batch grouped = {0};
     group_waiting(w, &grouped);
-    SCOPED(memory_release) column_cursor *at = cursors_over(&grouped);
+    SCOPED(memory_release) column_cursor *at = batch_new_cursors(&grouped);
     for (uint32_t partition = 0; partition < w->partitions.len; partition++) {
         partition_state *state = &w->partitions.items[partition];
         if (!state->waiting_rows)
@@ -246,7 +238,7 @@ static status write_run(table_writer *w, const row_run *run, const batch *rows, 
 static status write_runs(table_writer *w, const batch *rows, error *err) {
     if (w->runs.len == 1)
         return write_run(w, &w->runs.items[0], rows, err);
-    SCOPED(memory_release) column_cursor *at = cursors_over(rows);
+    SCOPED(memory_release) column_cursor *at = batch_new_cursors(rows);
     VEC_EACH (run, &w->runs)
         TRY(write_run(w, run, cut_piece(w, at, run->row_count), err));
     return OK;
@@ -306,7 +298,7 @@ static status finish_partitions(table_writer *w, error *err) {
     SCOPED(batch_release) batch grouped = {0};
     group_waiting(w, &grouped);
     batch_release(&w->waiting);
-    SCOPED(memory_release) column_cursor *at = cursors_over(&grouped);
+    SCOPED(memory_release) column_cursor *at = batch_new_cursors(&grouped);
     seat spare = {0};
     status result = OK;
     for (uint32_t partition = 0; partition < w->partitions.len && succeeded(result); partition++)

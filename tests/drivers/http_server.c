@@ -63,8 +63,7 @@ static int64_t parameter(const request *r, const char *name, int64_t fallback) {
     return slice_to_i64(slice_text(http_find(&r->query, name)), &value) ? value : fallback;
 }
 
-static void echo(void *context) {
-    http_exchange *x = context;
+static void echo(http_exchange *x) {
     http_add_header(x, "x-target", arena_format(&x->mem, "%s %s?%s", x->method, x->path, x->query));
     http_add_header(x, "x-host", http_find(&x->headers, "host") ?: "");
     http_add_header(x, "x-note", http_find(&x->headers, "x-note") ?: "none");
@@ -76,7 +75,7 @@ static void echo(void *context) {
 static void release(driver *d) {
     LOCK_SCOPE(&d->lock);
     VEC_EACH (x, &d->parked)
-        http_resume(*x, echo, *x);
+        echo(*x);
     d->parked.len = 0;
     VEC_EACH (x, &d->ticking)
         http_wake(*x);

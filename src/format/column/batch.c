@@ -85,13 +85,6 @@ size_t batch_size_bytes(const batch *b) {
     return total;
 }
 
-size_t batch_held_bytes(const batch *b) {
-    size_t total = 0;
-    for (size_t i = 0; i < column_count(b); i++)
-        total += sizeof(column) + column_held_bytes(&b->columns[i]);
-    return total;
-}
-
 size_t levels_count(const uint8_t *levels, size_t count, uint8_t level) {
     // Counting in bytes, a block at a time, is what lets compilers use vector code.
     enum { BLOCK = 128 };
@@ -160,6 +153,17 @@ void column_append_next_rows(column *to, column_cursor *at, size_t row_count) {
         buffer_append(&to->rep_levels, slice_of(from->rep_levels.ptr + start.entry, entries));
     to->entry_count += entries;
     column_append_values(to, from, start.value, at->value - start.value);
+}
+
+column_cursor *batch_new_cursors(const batch *rows) {
+    column_cursor *at = NEW_ARRAY(column_cursor, column_count(rows));
+    batch_rewind_cursors(rows, at);
+    return at;
+}
+
+void batch_rewind_cursors(const batch *rows, column_cursor *at) {
+    for (size_t i = 0; i < column_count(rows); i++)
+        at[i] = (column_cursor){.source = &rows->columns[i]};
 }
 
 void batch_append_next(batch *to, column_cursor *at, size_t row_count) {

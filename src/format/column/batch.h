@@ -37,7 +37,6 @@ void batch_init(batch *b, const schema *s);
 void batch_clear(batch *b);              // Drops the rows and keeps the memory.
 void batch_release(batch *b);            // Accepts a zeroed batch.
 size_t batch_size_bytes(const batch *b); // In use by rows.
-size_t batch_held_bytes(const batch *b); // Allocated.
 
 // `to` and `from` have the same leaves. Keep a batch under 2 GiB: offsets have 32 bits.
 void batch_append_range(batch *to, const batch *from, size_t first_row, size_t row_count);
@@ -74,5 +73,7 @@ datum column_next(column_cursor *at);
 void column_skip_rows(column_cursor *at, size_t row_count); // From the start of a row.
 void column_append_next_rows(column *to, column_cursor *at, size_t row_count); // And skips them.
 
-// The same for a whole batch, with a cursor for each of its leaves.
+// For a whole batch, with a cursor for each of its leaves. The caller frees new cursors.
+column_cursor *batch_new_cursors(const batch *rows);
+void batch_rewind_cursors(const batch *rows, column_cursor *at);
 void batch_append_next(batch *to, column_cursor *at, size_t row_count);

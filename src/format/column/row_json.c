@@ -157,14 +157,11 @@ static status put_field(printer *p, const field *f, error *err) {
 }
 
 status rows_to_json_lines(const batch *rows, size_t row_count, buffer *out, error *err) {
-    const schema *s = rows->schema;
-    SCOPED(memory_release) column_cursor *cursors = NEW_ARRAY(column_cursor, s->leaf_count);
-    for (size_t i = 0; i < s->leaf_count; i++)
-        cursors[i].source = &rows->columns[i];
+    SCOPED(memory_release) column_cursor *cursors = batch_new_cursors(rows);
     printer p = {.out = out, .cursors = cursors};
     for (size_t row = 0; row < MIN(row_count, rows->row_count); row++) {
         p.row_start = out->len;
-        TRY(put_struct(&p, &s->root, err));
+        TRY(put_struct(&p, &rows->schema->root, err));
         buffer_append_byte(out, '\n');
     }
     return OK;

@@ -80,7 +80,7 @@ static status index_refs(table_metadata *m, arena *mem, error *err) {
             m->current_snapshot = target;
         VEC_PUSH_IN(mem, &m->refs, ref);
     }
-    int64_t main_id = m->current_snapshot ? m->current_snapshot->id : NO_SNAPSHOT;
+    int64_t main_id = metadata_head_id(m);
     if (doc_int(m->head, "current-snapshot-id", main_id) != main_id)
         return fail(err, ST_INVALID, "\"current-snapshot-id\" is not the head of main");
     return OK;
@@ -182,6 +182,10 @@ status metadata_check_size(const table_metadata *m, slice file, error *err) {
                               METADATA_TREE_MAX_BYTES)
                        : stored_check_tree(doc_tree_bytes(file), err);
     return succeeded(whole) || !m ? whole : check_head(m, err);
+}
+
+int64_t metadata_head_id(const table_metadata *m) {
+    return m->current_snapshot ? m->current_snapshot->id : NO_SNAPSHOT;
 }
 
 const schema *metadata_find_schema(const table_metadata *m, int32_t id) {

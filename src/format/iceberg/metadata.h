@@ -60,15 +60,14 @@ typedef struct {
 // `text` may be gzipped. `name` is the file's, for errors.
 MUST_USE status metadata_parse(slice text, const char *name, arena *mem, const table_metadata **out,
                                error *err);
-// The same from a document, such as a REST catalog's reply.
-MUST_USE status metadata_from_json(const json_t *from, const char *name, arena *mem,
-                                   const table_metadata **out, error *err);
 // Fills in all that follows from m->head and m->snapshots, and checks it. Fails with ST_INVALID.
 MUST_USE status metadata_index(table_metadata *m, arena *mem, error *err);
 void metadata_write(buffer *out, const table_metadata *m); // Appends.
 
 // ST_LIMIT if this file, written from `m`, could not be read back. Null means a view.
 MUST_USE status metadata_check_size(const table_metadata *m, slice file, error *err);
+
+int64_t metadata_head_id(const table_metadata *m); // Of the head of main, or NO_SNAPSHOT.
 
 // Each returns null if there is none.
 const schema *metadata_find_schema(const table_metadata *m, int32_t id);

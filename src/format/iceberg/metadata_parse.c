@@ -201,11 +201,3 @@ status metadata_parse(slice text, const char *name, arena *mem, const table_meta
                       error *err) {
     return blame_metadata_file(read_file(text, mem, out, err), name, err);
 }
-
-status metadata_from_json(const json_t *from, const char *name, arena *mem,
-                          const table_metadata **out, error *err) {
-    SCOPED(buffer_release) buffer text = {0};
-    if (from)
-        doc_write(&text, from);
-    return metadata_parse(buffer_view(&text), name, mem, out, err);
-}

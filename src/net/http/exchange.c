@@ -37,13 +37,6 @@ void http_respond_stream(http_exchange *x, int code, int64_t length, http_produc
     exchange_post(state, NEWS_ANSWER);
 }
 
-void http_resume(http_exchange *x, void (*resume)(void *context), void *context) {
-    exchange *state = (exchange *)x;
-    state->resume = resume;
-    state->resume_context = context;
-    exchange_post(state, NEWS_RESUME);
-}
-
 void http_receive(http_exchange *x, http_consumer consumer) {
     exchange *state = (exchange *)x;
     INVARIANT(state->request.is_streamed);

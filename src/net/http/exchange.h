@@ -43,9 +43,6 @@ void http_add_header(http_exchange *x, const char *name, const char *value);
 // Takes the bytes of `body`, which may be null. For HEAD the body is measured and not sent.
 void http_respond(http_exchange *x, int code, buffer *body);
 
-// Runs `resume` on a worker. For parked requests with more to do than answer.
-void http_resume(http_exchange *x, void (*resume)(void *context), void *context);
-
 // Takes a streamed request body. The client is held back while `piece` runs, which never answers:
 // to stop early, it fails.
 typedef struct {

@@ -20,7 +20,6 @@ typedef enum {
     JOB_NONE,
     JOB_HANDLE,
     JOB_REFUSE,
-    JOB_RESUME,
     JOB_CONSUME,
     JOB_END_BODY,
     JOB_PRODUCE,
@@ -29,9 +28,8 @@ typedef enum {
 
 typedef enum {
     NEWS_ANSWER = 1,
-    NEWS_RESUME = 2,
-    NEWS_RECEIVE = 4,
-    NEWS_WAKE = 8,
+    NEWS_RECEIVE = 2,
+    NEWS_WAKE = 4,
 } exchange_news;
 
 typedef struct {
@@ -85,9 +83,6 @@ typedef struct exchange {
     job_kind job;
     task job_task;
     bool has_started; // The application knows of it, and so owes an answer.
-    bool wants_resume;
-    void (*resume)(void *context);
-    void *resume_context;
 
     // Under the mailbox's lock.
     list_link mail_link;

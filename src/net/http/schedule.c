@@ -54,9 +54,6 @@ static void call_application(exchange *x) {
     case JOB_REFUSE:
         handler->refuse(handler->context, &x->http, in->outcome, &in->failure);
         break;
-    case JOB_RESUME:
-        x->resume(x->resume_context);
-        break;
     case JOB_CONSUME:
         in->outcome =
             in->consumer.piece(in->consumer.context, buffer_view(&in->piece), &in->failure);
@@ -229,10 +226,6 @@ static job_kind producer_job(exchange *x) {
 static job_kind next_job(exchange *x) {
     if (!x->has_started)
         return first_job(x);
-    if (x->wants_resume) {
-        x->wants_resume = false;
-        return JOB_RESUME;
-    }
     if (x->request.has_consumer)
         return consumer_job(x);
     return x->response.has_producer ? producer_job(x) : JOB_NONE;
@@ -281,8 +274,6 @@ static void hear(exchange *x, unsigned news) {
     }
     if (news & NEWS_ANSWER)
         accept_answer(x);
-    if (news & NEWS_RESUME)
-        x->wants_resume = true;
     if (news & NEWS_WAKE)
         x->response.is_woken = true;
 }
