@@ -11,7 +11,7 @@
  *
  * Threads   One at a time for each table. Calls block; the library starts no lasting thread.
  * Memory    Arguments are copied. Rows wait in memory, and past 16 MiB in $TMPDIR. An exhausted
- * heap ends the process.
+ *           heap ends the process.
  */
 #ifndef CALVE_H
 #define CALVE_H

@@ -1,7 +1,7 @@
 /* loader.h: JSON rows straight into a table, with no stream: `calve write` and libcalve.
  *
  * It holds the rows that it is given until a commit, and makes the table if that is missing. A load
- * that makes its table lets the schema grow until it ends, whatever its mode.
+ * that makes its table lets the schema grow until it ends, unless the columns are declared.
  *
  * Promise   A commit is all or nothing. With a load id, input that the table already holds is
  *           skipped. No file of the table is ever deleted.

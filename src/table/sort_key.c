@@ -101,7 +101,7 @@ static sampled next_sampled(key_field *f, buffer *scratch) {
     return value;
 }
 
-// A reservoir sample. A hash stands in for chance, so that the same rows give the same files.
+// A reservoir sample. A hash stands in for chance, which would cost a system call for each row.
 void sort_keys_sample(sort_keys *keys, const batch *rows) {
     SCOPED(buffer_release) buffer scratch = {0};
     start_batch(keys, rows);
