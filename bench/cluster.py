@@ -2,7 +2,7 @@
 
 Everything shares this machine: the nodes, PostgreSQL, SeaweedFS and `calve bench`, which sends each
 node requests of 250 records at a set rate, or else of 500. Both set rates keep all windows busy.
-Transactions are PostgreSQL's own count, with reads, and with the reconnections that counting causes.
+Transactions are PostgreSQL's own count, with reads and the reconnections that counting causes.
 """
 
 import itertools

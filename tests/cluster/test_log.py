@@ -289,6 +289,32 @@ def test_a_put_fails_for_now_while_the_store_refuses(pair, a, b):
     assert data_of(read_stream(b, name)) == [b"taken"]
 
 
+def test_a_window_that_fails_to_commit_leaves_no_trace_of_its_end(pair, tmp_path):
+    flags = [*pair.backing.flags(), "--put-window", 1000]
+    with Node(tmp_path, *flags, env=pair.backing.env) as node, ThreadPoolExecutor() as pool:
+        kinesis = node.client("kinesis")
+        name = make_stream(kinesis, ShardCount=1)
+        records = [{"PartitionKey": "k", "Data": bytes(600_000)}] * 2
+
+        def fail_two_chunks_together():
+            failures = node.log.count("could not be stored")
+            with pytest.raises(kinesis.exceptions.ClientError):
+                put(kinesis, name, b"opens the window")
+            puts = [
+                pool.submit(kinesis.put_records, StreamName=name, Records=records) for _ in "ab"
+            ]
+            assert all(each.exception() for each in puts)
+            return node.log.count("could not be stored") == failures + 2
+
+        put(kinesis, name, b"stored")
+        pair.sql("ALTER TABLE record_chunks ADD CONSTRAINT refusal CHECK (false) NOT VALID")
+        try:
+            eventually(fail_two_chunks_together)
+        finally:
+            pair.sql("ALTER TABLE record_chunks DROP CONSTRAINT refusal")
+        assert data_of(read_stream(kinesis, name)) == [b"stored"]
+
+
 def test_subscriptions_hold_across_nodes(pair, a, b):
     name = make_stream(a, ShardCount=1)
     consumer = register(a, name)

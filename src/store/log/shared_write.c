@@ -171,6 +171,15 @@ static status upload(window *w, error *err) {
     return backing_put(uses->backing, w->path.text, buffer_view(&w->object), err);
 }
 
+// Before any chunk is placed, while the rows say only what is committed.
+static void learn_rows(const window *w) {
+    const log_row *log = w->logs.items;
+    VEC_EACH (pending, &w->chunks) {
+        log += log->id != pending->chunk.log_id;
+        shared_log_learn(pending->log, log->extent);
+    }
+}
+
 // Puts each chunk at the end of its log, unless it is behind the fence.
 static void place_chunks(window *w, log_chunks *placed) {
     int64_t arrival_ms = now_ms(w);
@@ -178,7 +187,6 @@ static void place_chunks(window *w, log_chunks *placed) {
     VEC_EACH (pending, &w->chunks) {
         log_chunk *chunk = &pending->chunk;
         log += log->id != chunk->log_id;
-        shared_log_learn(pending->log, log->extent);
         pending->is_fenced = pending->revision < log->extent.fence;
         if (pending->is_fenced)
             continue;
@@ -204,6 +212,7 @@ static status commit(window *w, error *err) {
     TRY(backing_keep(store->uses.backing, txn, w->path.text, err));
     TRY(backing_register(store->uses.backing, txn, spare.path.text, err));
     TRY(log_index_lock_logs(txn, &w->logs, err));
+    learn_rows(w);
     place_chunks(w, &placed);
     if (placed.len == 0)
         return OK; // Rolled back, so the object is swept.
