@@ -129,7 +129,9 @@ def test_a_narrow_key_gets_what_it_may_and_is_told_the_rest(server, open_console
     }.items():
         console.go(address)
         console.says(f"{user.arn} is not authorized to perform: {action}")
-        console.says("This key may not")
+        expect(console.page.get_by_role("alert").locator("summary")).to_have_text(
+            f"It needs {action}"
+        )
 
     user.set_policy(allow("kinesis:Describe*"))
     console.go("/")

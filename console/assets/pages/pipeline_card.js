@@ -25,8 +25,9 @@ class Stage {
   element = h("a", { class: "stage" });
 
   /** @param {import("../ui/icons.js").IconName} kind
-   * @param {{name: string, facts: string, href?: string}} about */
-  show(kind, { name, facts, href }) {
+   * @param {{name: string, facts: string, href?: string, isAbsent?: boolean}} about */
+  show(kind, { name, facts, href, isAbsent = false }) {
+    this.element.classList.toggle("absent", isAbsent);
     if (href) this.element.href = href;
     else this.element.removeAttribute("href");
     refresh(this.element, icon(kind), h("b", { title: name }, name), h("small", {}, facts));
@@ -36,7 +37,7 @@ class Stage {
 /** @param {Pipeline} pipeline */
 function aboutSource({ stream, channel }) {
   if (channel?.from) return { name: channel.from, facts: "Outside this server" };
-  if (!stream) return { name: "Stream", facts: "Not one that this key may see" };
+  if (!stream) return { name: "Stream", facts: "Not one that this key may see", isAbsent: true };
   const { recordsPerSecond: records, bytesPerSecond: volume } = stream;
   const facts =
     records === undefined
@@ -47,7 +48,7 @@ function aboutSource({ stream, channel }) {
 
 /** @param {Pipeline} pipeline @param {number} nowMs */
 function aboutChannel({ channel }, nowMs) {
-  if (!channel) return { name: "No channel", facts: "None that this key may see" };
+  if (!channel) return { name: "No channel", facts: "None that this key may see", isAbsent: true };
   const last = channel.lastCommit
     ? `Delivered ${ago(channel.lastCommit, nowMs)}`
     : "No delivery yet";
@@ -61,7 +62,7 @@ function aboutTarget({ channel, table }) {
     const facts = channel?.destination ? `At ${channel.destination}` : "Destination";
     return channel
       ? { name: channel.target, facts }
-      : { name: "No table", facts: "Records stay in the stream" };
+      : { name: "No table", facts: "Records stay in the stream", isAbsent: true };
   }
   const facts =
     table.rows === undefined

@@ -1,6 +1,6 @@
 // Is my table healthy?
 import { getFiles } from "../lib/api.js";
-import { bytes, compact, count, plural, timestamp } from "../lib/format.js";
+import { bytes, count, plural, timestamp } from "../lib/format.js";
 import { unquote } from "../lib/json.js";
 import { latestOnly } from "../lib/timing.js";
 import { bar, histogram } from "../ui/charts.js";
@@ -32,7 +32,7 @@ function partitionName({ fields }) {
 function summary({ data, deletes, partitionCount, hasMorePartitions }) {
   const average = data.files ? `${bytes(Number(data.bytes) / data.files)} on average` : "none yet";
   const spread = partitionCount
-    ? `${compact(data.files / partitionCount)} files in each`
+    ? `${plural(Math.round(data.files / partitionCount), "file")} in each, on average`
     : "none yet";
   return h(
     "div",

@@ -19,15 +19,27 @@ const TONE_ICONS = {
 /** @param {Tone} tone @param {string} title @param {...Children} detail */
 export function notice(tone, title, ...detail) {
   const role = tone === "bad" || tone === "denied" ? "alert" : "status";
-  const text = h("div", {}, h("strong", {}, title), detail.length > 0 && h("p", {}, ...detail));
+  const text = h(
+    "div",
+    {},
+    h("strong", {}, title),
+    detail.length > 0 && h("div", { class: "detail" }, ...detail),
+  );
   return h("div", { class: `notice ${tone}`, role }, icon(TONE_ICONS[tone]), text);
+}
+
+/** A denial is long, and the action is what a reader needs of it. @param {string} message */
+function denialDetail(message) {
+  const action = message.match(/not authorized to perform: (\S+)/)?.[1];
+  if (!action) return message;
+  return h("details", {}, h("summary", {}, "It needs ", h("code", {}, action)), message);
 }
 
 /** @param {unknown} error @param {string} attempt Such as "read these rows". */
 export function failure(error, attempt) {
   const message = error instanceof Error ? error.message : String(error);
   return error instanceof ApiError && error.isDenial
-    ? notice("denied", `This key may not ${attempt}`, message)
+    ? notice("denied", `This key may not ${attempt}`, denialDetail(message))
     : notice("bad", `Could not ${attempt}`, message);
 }
 

@@ -167,6 +167,7 @@ static status announce(server *s, const http_server *listener, error *err) {
         TRY(noted);
     LOG_INFO(&rt->log, "calve %s, data in %s, vector path %s", CALVE_VERSION, s->data_directory,
              simd_level_name(simd_level_in_use()));
+    LOG_INFO(&rt->log, "the console is at %s/_calve/", url);
     printf("Listening on %s\n", url);
     fflush(stdout);
     return OK;
