@@ -143,6 +143,7 @@ def test_a_late_publisher_neither_revives_nor_sweeps_dead_letters(cluster, threa
     cluster.evict(holder)
     flush.result()
     replay(pipeline, cluster.next_node(), letters=correction_of(pipeline, event(1)))
+    pipeline.put([event(2)])  # Until the next commit, every round repeats the replay's removal.
 
     successor = holder_of(pipeline)
     pipeline.put([b"staged"])
@@ -150,7 +151,7 @@ def test_a_late_publisher_neither_revives_nor_sweeps_dead_letters(cluster, threa
     let_it_finish(holder)
     successor.heal()
     flush.result()
-    assert pipeline.ids() == [1]
+    assert pipeline.ids() == [1, 2]
     assert [letter["rawData"] for letter in pipeline.dead_letters()] == [b"staged"]
 
 
