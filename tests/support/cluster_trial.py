@@ -8,11 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 from support.checker import BrokenPromiseError, check
 from support.readers import rest_catalog
-from support.server import eventually
+from support.server import eventually, run_calve
 from support.workload import FAILURES, Workload
 
 MOST_STEPS = 6  # Before, during and after each fault.
-MOST_PIECES = 250  # That a node sends to PostgreSQL and the store in one delivery, roughly.
+MOST_PIECES = 150  # That a node sends to PostgreSQL and the store in one delivery, roughly.
 NODE_FAULTS = ("kill", "pause", "long pause", "cut off", "wipe", "stop")
 SERVICE_FAULTS = ("restart PostgreSQL", "crash PostgreSQL", "restart the store")
 
@@ -44,14 +44,15 @@ class ClusterTrial:
     def set_to_work(self, threads):
         """Gives a node a delivery, a replay or a table's upkeep. Returns it, and how to start."""
         work, chance = self.work, self.chance
-        work.put(random.Random(chance.random()))
         channel = chance.choice((work.table_channel, work.table_channel, work.bucket_channel))
-        victim = eventually(lambda: self.cluster.holder_of(channel))
         path, body = chance.choice(
             [("flush", {"channel": channel["ChannelId"]})] * 3
             + [(f"channels/{channel['ChannelId']}/dead-letters/replay", {})]
             + [(f"tables/{work.name}/app/events/maintenance", {})]
         )
+        prepare = work.grow_old if path.endswith("maintenance") else work.put
+        prepare(random.Random(chance.random()))
+        victim = eventually(lambda: self.cluster.holder_of(channel))
         return victim, lambda: threads.submit(victim.request, "POST", f"/_calve/v1/{path}", body)
 
     def strike(self, victim, start, action):
@@ -61,6 +62,7 @@ class ClusterTrial:
         eventually(lambda: wire.tripped.is_set() or request.done(), timeout=180)
         self.tally["faults in the middle of work"] += not request.done()
         wire.trip()
+        wire.wait()
 
     def harm_node(self, fault, threads):
         victim, start = self.set_to_work(threads)
@@ -121,4 +123,6 @@ class ClusterTrial:
         for fault in self.chance.sample(faults, len(faults)):
             self.suffer(fault)
         check(self.work)
-        self.tally["acknowledged records"] = len(self.work.acknowledged)
+        self.tally.update({"acknowledged records": len(self.work.acknowledged), **self.work.upkeep})
+        self.cluster.stop()
+        run_calve("fsck", *self.cluster.backing.flags(), env=self.cluster.backing.env)

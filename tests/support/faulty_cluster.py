@@ -15,6 +15,7 @@ class Tripwire:
     def __init__(self, action, marker=b"", count=1):
         self.action, self.marker, self.count = action, marker, count
         self.lock = threading.Lock()
+        self.is_spent = False
         self.tripped = threading.Event()
 
     def see(self, data):
@@ -25,9 +26,10 @@ class Tripwire:
 
     def trip(self):
         with self.lock:
-            if not self.tripped.is_set():
-                self.action()
-                self.tripped.set()
+            is_first, self.is_spent = not self.is_spent, True
+        if is_first:  # The node's other connections go on meanwhile.
+            self.action()
+            self.tripped.set()
 
     def wait(self):
         assert self.tripped.wait(120), f"the node never sent {self.marker}"
@@ -104,7 +106,6 @@ class FaultyCluster(Cluster):
         with self.links:
             try:
                 if not failure:
-                    self.heal()
                     self.stop()
             finally:
                 self.kill()
