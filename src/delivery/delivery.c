@@ -231,9 +231,8 @@ status delivery_delete(delivery_service *service, const char *arn_text, error *e
     LOCK_SCOPE(&service->control);
     channel c;
     TRY(mark_for_deletion(service, arn_text, &mem, &c, err));
-    status finished = steward_await_rounds(service->steward, &c, err);
-    if (succeeded(finished))
-        finished = channel_finish_deleting(&service->uses, &c, err);
+    scheduler_remove(steward_scheduler(service->steward), c.id);
+    status finished = channel_finish_deleting(&service->uses, &c, err);
     steward_announce(service->steward, c.id); // After a failure, the channel's node tries again.
     return finished;
 }

@@ -6,7 +6,6 @@
 #include "base/pool.h"
 #include "delivery/channel_store.h"
 #include "delivery/flushes.h"
-#include "delivery/options.h"
 #include "store/meta/peers.h"
 
 #define CHANNEL_TOPIC "channel"
@@ -162,23 +161,6 @@ void steward_announce(steward *s, const char *channel_id) {
 
 static void announce_for_scheduler(void *context, const char *channel_id) {
     steward_announce(context, channel_id);
-}
-
-// A remote destination cannot be told to refuse a commit that is on its way. So the channel's node
-// finishes the deletion, after its round, and releases the lease only then.
-status steward_await_rounds(steward *s, const channel *c, error *err) {
-    scheduler_remove(s->scheduler, c->id);
-    if (!settings_remote(&c->settings))
-        return OK;
-    SCOPED(arena_release) arena mem = {0};
-    peers_tell(s->uses->peers, CHANNEL_TOPIC, c->id);
-    bool is_held;
-    TRY(lease_await(s->uses->peers, lease_of(c->id, &mem), 2 * PEER_SILENCE_MS, &is_held, err));
-    if (!is_held)
-        return fail(err, ST_THROTTLED,
-                    "Channel %s is DELETING, and will be gone when its last delivery has ended.",
-                    c->settings.name);
-    return OK;
 }
 
 void steward_flush(steward *s, const channel_vec *channels, flush_done done, void *context) {

@@ -23,7 +23,4 @@ scheduler *steward_scheduler(steward *s);
 // Has every node review the channel soon. For after any change to it.
 void steward_announce(steward *s, const char *channel_id);
 
-// For a channel that is DELETING. Returns when its last round has ended, or can no longer commit.
-MUST_USE status steward_await_rounds(steward *s, const channel *c, error *err);
-
 void steward_flush(steward *s, const channel_vec *channels, flush_done done, void *context);

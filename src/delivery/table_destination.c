@@ -2,12 +2,14 @@
 #include "base/memory.h"
 #include "delivery/channel_store.h"
 #include "delivery/dead_letters.h"
+#include "delivery/deletion.h"
 #include "delivery/gsr.h"
 #include "delivery/options.h"
 #include "delivery/table_access.h"
 #include "delivery/table_layout.h"
 #include "delivery/table_position.h"
 #include "delivery/table_setup.h"
+#include "store/meta/peers.h"
 #include "table/ingest.h"
 
 // Each partition costs a file and a manifest entry, so a round ends once it has touched this many.
@@ -185,7 +187,12 @@ static status commit(delivery_round *r, error *err) {
         .latest = &state->table,
     };
     ingest_outcome outcome;
+    const char *lease = NULL;
+    if (settings_remote(&r->channel.settings))
+        TRY(deletion_hold_off(r->uses, &r->channel, &r->mem, &lease, err));
     status result = ingest_commit(state->ingest, &request, &outcome, err);
+    if (lease)
+        lease_release(r->uses->peers, lease);
     r->may_have_committed = ingest_may_have_committed(state->ingest);
     // At a remote catalog, what has moved the position may be an attempt of this very commit.
     r->may_have_committed |= result.code == ST_CANCELLED && settings_remote(&r->channel.settings);

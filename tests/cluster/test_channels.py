@@ -6,6 +6,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from botocore.exceptions import ClientError
 
 from support.access import Role, allow
 from support.channels import Pipeline, event
@@ -190,13 +191,33 @@ def test_deleting_a_channel_waits_for_its_commit_to_a_remote_table(cluster, thre
         pipeline.role = Role(cluster, allow(["s3:*", "glue:*", "calve:UseDestination"]))
         pipeline.to_table(table={"TableBucketARN": warehouse}, Tags={"calve:destination": "far"})
         holder_of(pipeline)
-        pipeline.put([event(1), b"broken"])
+        pipeline.put([b"broken"])
+        pipeline.flush()
         proxy.choose = delay_commits
-        threads.submit(pipeline.try_flush)
+        threads.submit(
+            replay, pipeline, cluster.next_node(), letters=correction_of(pipeline, event(1))
+        )
         assert committing.wait(120)
         pipeline.kinesis.delete_channel(ChannelARN=pipeline.channel["ChannelARN"])
         pipeline.catalog = rest_catalog(far, warehouse)
-        assert (pipeline.ids(), len(pipeline.dead_letters())) == ([1], 1)
+        assert (pipeline.ids(), pipeline.dead_letters()) == ([1], [])
+
+
+def test_a_deletion_outwaits_the_store_to_publish_what_was_committed(cluster, threads):
+    pipeline = Pipeline(cluster).to_bucket()
+    holder = holder_of(pipeline)
+    pipeline.put([b"broken"])
+    others = [node for node in cluster.nodes if node is not holder]
+    pause_in_delivery(pipeline, threads, A_DEAD_LETTER, count=2)  # It has committed.
+    for node in others:
+        node.refused_by = cluster.backing.prefix.store
+    with pytest.raises(ClientError):
+        pipeline.kinesis.delete_channel(ChannelARN=pipeline.channel["ChannelARN"])
+    holder.kill()
+    cluster.heal()
+    query = f"SELECT id FROM channels WHERE id = '{pipeline.channel['ChannelId']}'"
+    eventually(lambda: not cluster.sql(query))
+    assert len(pipeline.dead_letters()) == 1
 
 
 def test_two_replays_of_a_letter_make_one_row(cluster, threads):

@@ -4,6 +4,7 @@ import contextlib
 import shutil
 import signal
 import threading
+from functools import partial
 
 from support.link import Link, Tap
 from support.server import Cluster, Node, eventually
@@ -36,10 +37,12 @@ class Tripwire:
 
 
 class WireTap(Tap):
-    def __init__(self, node):
-        self.node = node
+    def __init__(self, node, service):
+        self.node, self.service = node, service
 
     def request(self, data, server):
+        if self.node.refused_by is self.service:
+            raise ConnectionRefusedError
         if wire := self.node.tripwire:
             wire.see(data)
         super().request(data, server)
@@ -50,10 +53,12 @@ class LinkedNode(Node):
 
     def __init__(self, folder, backing, links):
         services = backing.database.postgres, backing.prefix.store
-        self.links = [links.enter_context(Link(s.port, lambda: WireTap(self))) for s in services]
+        self.links = [
+            links.enter_context(Link(s.port, partial(WireTap, self, s))) for s in services
+        ]
         super().__init__(folder, *backing.flags(*(link.port for link in self.links)))
         self.extra_env = backing.env
-        self.tripwire = None
+        self.tripwire = self.refused_by = None
         self.takes_requests = True
 
     def on_sending(self, action, marker=b"", count=1):
@@ -72,7 +77,7 @@ class LinkedNode(Node):
         shutil.rmtree(self.data)
 
     def heal(self):
-        self.tripwire = None
+        self.tripwire = self.refused_by = None
         for link in self.links:
             link.mend()
         if self.process:

@@ -191,6 +191,16 @@ status lease_claim(peers *p, const char *name, bool *is_held, error *err) {
     return OK;
 }
 
+status leases_count(peers *p, const char *prefix, int64_t *out, error *err) {
+    *out = 0;
+    if (p->is_alone)
+        return OK;
+    SCOPED(meta_end) meta_txn *txn = NULL;
+    TRY(meta_begin_read(p->meta, &txn, err));
+    return meta_query_int(
+        txn, SQL("SELECT count(*) FROM leases WHERE starts_with(name, $1)", prefix), out, err);
+}
+
 static bool forget_lease(peers *p, const char *name) {
     LOCK_SCOPE(&p->lock);
     return map_remove(&p->held, slice_text(name)) != NULL;

@@ -47,6 +47,9 @@ MUST_USE status lease_await(peers *p, const char *name, int64_t patience_ms, boo
 bool lease_is_held(peers *p, const char *name); // No I/O. For giving up long work early.
 void lease_release(peers *p, const char *name); // Does nothing if it is not held.
 
+// How many leases of any node have names that start so. 0 when alone.
+MUST_USE status leases_count(peers *p, const char *prefix, int64_t *out, error *err);
+
 // ---- Notices ----
 
 // Heard when nodes have come or gone, or another has released a lease: claim again.
