@@ -113,3 +113,20 @@ status position_left_behind(const delivery_dependencies *uses, const table_metad
                            "resuming would leave a gap. Start from a time.");
     return resume_at(source, last.at.place, passes_gaps, mem, place, err);
 }
+
+status check_resumes_at_last(const delivery_dependencies *uses, const channel *c,
+                             const table_metadata *m, arena *mem, error *err) {
+    SCOPED(source_close) channel_source *source = NULL;
+    trace last = {0};
+    position start;
+    TRY(channel_open_source(uses, c, &source, err));
+    TRY(find_last_trace(m, source, mem, &last, err));
+    TRY(position_decode(c->position, mem, &start, err));
+    bool is_current = true;
+    if (last.property)
+        TRY(source_has_reached(source, start.place, last.at.place, &is_current, err));
+    if (!is_current)
+        return refuse(err, "Another channel delivered more of the stream to the table while this "
+                           "one was being made. Make it again.");
+    return OK;
+}

@@ -22,3 +22,8 @@ void positions_seal_undone(const table_metadata *m, arena *mem, json_t *sealed);
 MUST_USE status position_left_behind(const delivery_dependencies *uses, const table_metadata *m,
                                      channel_source *source, bool passes_gaps, arena *mem,
                                      const json_t **place, error *err);
+
+// Another node's channel may have delivered more, and been deleted, between the choice of that
+// place and the storing of `c`. ST_INVALID if so.
+MUST_USE status check_resumes_at_last(const delivery_dependencies *uses, const channel *c,
+                                      const table_metadata *m, arena *mem, error *err);

@@ -139,6 +139,8 @@ status table_prepare(const delivery_dependencies *uses, channel *c, arena *mem, 
     loaded_table table;
     TRY(table_access_load(&access, mem, &table, err));
     TRY(check_table_suits(c, table.metadata, false, mem, err));
+    if (settings_resume(&c->settings))
+        TRY(check_resumes_at_last(uses, c, table.metadata, mem, err));
     c->table_uuid = table.metadata->uuid;
     return OK;
 }

@@ -174,6 +174,32 @@ def test_a_round_cannot_commit_after_its_channel_was_deleted(cluster, threads):
     assert len(pipeline.dead_letters()) == 1
 
 
+def test_a_channel_does_not_resume_from_a_position_that_has_since_moved(cluster, threads):
+    pipeline = Pipeline(cluster).to_table(Tags=SHARED)
+    holder = holder_of(pipeline)
+    pipeline.put([event(1)])
+    pipeline.flush()
+    pipeline.put([event(2)])
+    late = next(node for node in cluster.nodes if node is not holder)
+    late.takes_requests = False
+    resuming = SHARED | {"calve:start": "resume"}
+    request = pipeline.table_request(Tags=resuming)
+    wire = late.on_sending(late.pause, b".metadata.json HTTP")
+    creation = threads.submit(late.client("kinesis").create_channel, **request)
+    wire.wait()
+    pipeline.flush()
+    pipeline.kinesis.delete_channel(ChannelARN=pipeline.channel["ChannelARN"])
+    late.heal()
+
+    pipeline.channel = creation.result()["ChannelDescription"]
+    described = pipeline.describe()
+    assert described["ChannelStatus"] == "FAILED"
+    assert "while this one was being made" in described["ChannelStatusReason"]
+    pipeline.kinesis.delete_channel(ChannelARN=pipeline.channel["ChannelARN"])
+    pipeline.to_table(Tags=resuming).flush()
+    assert pipeline.ids() == [1, 2]
+
+
 def test_deleting_a_channel_waits_for_its_commit_to_a_remote_table(cluster, threads, tmp_path):
     committing = threading.Event()
 
