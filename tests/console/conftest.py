@@ -5,6 +5,8 @@ import pytest
 from support.browser import Console, chromium
 from support.server import Server
 
+CLIPBOARD = ["clipboard-read", "clipboard-write"]
+
 
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
@@ -20,7 +22,7 @@ def browser():
 
 @pytest.fixture(scope="session")
 def shared_console(browser, server):
-    return Console(browser, server.url, permissions=["clipboard-read", "clipboard-write"]).sign_in()
+    return Console(browser, permissions=CLIPBOARD).open(server.url).sign_in()
 
 
 @pytest.fixture
@@ -31,18 +33,25 @@ def console(shared_console):
     shared_console.check_and_forget()
 
 
+@pytest.fixture(scope="session")
+def spare_console(browser):
+    return Console(browser, permissions=CLIPBOARD)
+
+
 @pytest.fixture
-def open_console(browser):
-    """Opens tabs of the test's own, which are not signed in."""
-    opened = []
+def tab(spare_console):
+    """One that is blank, and signed in nowhere."""
+    yield spare_console
+    try:
+        spare_console.check_and_forget()
+    finally:
+        spare_console.reset()
 
-    def open_one(origin, **options):
-        opened.append(Console(browser, origin, **options))
-        return opened[-1]
 
-    yield open_one
-    for each in opened:
-        try:
-            each.check_and_forget()
-        finally:
-            each.context.close()
+@pytest.fixture
+def own_tab(browser):
+    """One for changes that cannot be undone. It trusts any certificate."""
+    opened = Console(browser, ignore_https_errors=True)
+    with opened.context:
+        yield opened
+        opened.check_and_forget()

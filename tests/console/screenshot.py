@@ -23,7 +23,7 @@ def main():
             exports = run_calve("env", "--data", re.search(r"--data (\S+)\)", output)[1]).stdout
             env = dict(re.findall(r"(\w+)='(.*)'", exports))
             with chromium() as browser:
-                console = Console(browser, env["AWS_ENDPOINT_URL"], viewport=SIZE)
+                console = Console(browser, viewport=SIZE).open(env["AWS_ENDPOINT_URL"])
                 console.sign_in((env["AWS_ACCESS_KEY_ID"], env["AWS_SECRET_ACCESS_KEY"]))
                 console.page.mouse.move(0, 0)
                 console.page.wait_for_timeout(WATCHED_MS)

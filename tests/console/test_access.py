@@ -16,8 +16,8 @@ from support.server import ACCOUNT, KEY_ID, SECRET
 STORED = "JSON.stringify([{...sessionStorage}, {...localStorage}, document.cookie])"
 
 
-def test_signing_in_over_plain_http_with_a_wrong_clock(server, open_console):
-    console = open_console(f"http://{PLAIN_HOST}:{server.port}")
+def test_signing_in_over_plain_http_with_a_wrong_clock(server, own_tab):
+    console = own_tab.open(f"http://{PLAIN_HOST}:{server.port}")
     console.page.clock.set_system_time(dt.datetime(2001, 2, 3))
     assert console.page.evaluate("crypto.subtle === undefined")
     console.field("Access key ID").fill(KEY_ID)
@@ -38,24 +38,23 @@ def test_signing_in_over_plain_http_with_a_wrong_clock(server, open_console):
     assert console.page.evaluate("sessionStorage.length") == 0
 
 
-def test_signing_in_over_tls_and_http2_with_storage_forbidden(start_server, open_console, tmp_path):
+def test_signing_in_over_tls_and_http2_with_storage_forbidden(start_server, own_tab, tmp_path):
     certificate, key = make_certificate(tmp_path)
     server = start_server("--tls-cert", certificate, "--tls-key", key)
-    console = open_console(server.url, ignore_https_errors=True)
-    console.page.add_init_script("""for (const name of ["sessionStorage", "localStorage"])
+    own_tab.page.add_init_script("""for (const name of ["sessionStorage", "localStorage"])
         Object.defineProperty(window, name, { get() { throw new DOMException("Denied") } })""")
-    console.page.reload()
-    console.sign_in().says("Nothing is flowing yet")
+    console = own_tab.open(server.url).sign_in()
+    console.says("Nothing is flowing yet")
     assert console.page.evaluate("performance.getEntries()[0].nextHopProtocol") == "h2"
 
 
-def test_pasting_a_role_sessions_exports_and_outlasting_them(start_server, open_console):
+def test_pasting_a_role_sessions_exports_and_outlasting_them(start_server, tab):
     server = start_server()
     role = Role(server, allow("*"), trusting=trust({"AWS": ACCOUNT}))
     keys = session_keys(server.client("sts").assume_role(RoleArn=role.arn, RoleSessionName="ana"))
     names = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_REGION")
     exports = [f"export {n}='{v}'" for n, v in zip(names, (*keys, "eu-west-1"), strict=True)]
-    console = open_console(server.url, permissions=["clipboard-read", "clipboard-write"])
+    console = tab.open(server.url)
     console.field("Access key ID").focus()
     console.page.evaluate("text => navigator.clipboard.writeText(text)", "\n".join(exports))
     console.page.keyboard.press("Control+V")
@@ -66,9 +65,9 @@ def test_pasting_a_role_sessions_exports_and_outlasting_them(start_server, open_
     console.says("Your session has ended")
 
 
-def test_a_session_is_renewed_while_its_tab_is_open(start_server, open_console):
+def test_a_session_is_renewed_while_its_tab_is_open(start_server, tab):
     server = start_server()
-    console = open_console(server.url).sign_in()
+    console = tab.open(server.url).sign_in()
     server.advance_clock(3000)
     console.page.evaluate("""() => {
         const session = JSON.parse(sessionStorage["calve.session"]);
@@ -82,10 +81,10 @@ def test_a_session_is_renewed_while_its_tab_is_open(start_server, open_console):
     console.says("No streams")
 
 
-def test_no_auth_needs_no_sign_in(start_server, open_console):
+def test_no_auth_needs_no_sign_in(start_server, tab):
     server = start_server("--no-auth")
     server.client("kinesis", region="eu-west-1").create_stream(StreamName="abroad", ShardCount=1)
-    console = open_console(server.url)
+    console = tab.open(server.url)
     console.link("Streams").click()
     console.says("No streams")
     console.page.locator("summary").click()
@@ -94,12 +93,12 @@ def test_no_auth_needs_no_sign_in(start_server, open_console):
     expect(console.link("abroad")).to_be_visible()
 
 
-def test_under_strict_aws(start_server, open_console):
+def test_under_strict_aws(start_server, tab):
     server = start_server("--strict-aws")
     lake = Pipeline(server).to_table()
     lake.put([event(1, note="strict")])
     lake.flush()
-    console = open_console(server.url).sign_in()
+    console = tab.open(server.url).sign_in()
     console.page.get_by_role("link", name=f"{lake.name}.app.events").click()
     console.says("strict")
     console.link("History").click()
@@ -109,10 +108,10 @@ def test_under_strict_aws(start_server, open_console):
     console.says("No output location")
 
 
-def test_a_narrow_key_gets_what_it_may_and_is_told_the_rest(server, open_console):
+def test_a_narrow_key_gets_what_it_may_and_is_told_the_rest(server, tab):
     mine, other = Feed(server).put(event(1, note=MARKUP)), Feed(server).put(event(2))
     user = User(server, allow("kinesis:GetRecords", mine.made["streamArn"]))
-    console = open_console(server.url).sign_in(user.keys)
+    console = tab.open(server.url).sign_in(user.keys)
     console.says("that this key may see")
 
     console.link("Streams").click()
@@ -162,9 +161,9 @@ def test_markup_in_an_address_stays_text(console):
         console.says("No such page")
 
 
-def test_the_policy_stops_what_the_console_never_does(server, open_console):
+def test_the_policy_stops_what_the_console_never_does(server, tab):
     """It also shows that the other tests would notice a violation."""
-    console = open_console(server.url)
+    console = tab.open(server.url)
     elsewhere = f"http://{PLAIN_HOST}:{server.port}/_calve/health"
     assert console.page.evaluate("url => fetch(url).then(() => false, () => true)", elsewhere)
     assert console.page.evaluate(

@@ -19,8 +19,8 @@ UNNAMED_CONTROLS = """() =>
     .map(e => e.outerHTML)"""
 
 
-def test_the_keyboard_alone_makes_a_pipeline(server, open_console):
-    console = open_console(server.url)
+def test_the_keyboard_alone_makes_a_pipeline(server, tab):
+    console = tab.open(server.url)
     keyboard, name = console.page.keyboard, unique()
 
     def tab_to(target):
@@ -50,8 +50,9 @@ def test_the_keyboard_alone_makes_a_pipeline(server, open_console):
     expect(console.link("Schema")).to_be_focused()
 
 
-def test_the_theme_follows_the_system_unless_one_is_chosen(server, open_console):
-    console = open_console(server.url, color_scheme="dark").sign_in()
+def test_the_theme_follows_the_system_unless_one_is_chosen(server, tab):
+    tab.page.emulate_media(color_scheme="dark")
+    console = tab.open(server.url).sign_in()
     body = console.page.locator("body")
     expect(body).to_have_css("background-color", "rgb(14, 20, 26)")
     console.page.locator("summary").click()
@@ -70,12 +71,13 @@ def photograph(console, name, folder):
             )
 
 
-def test_every_page_fits_a_narrow_screen_and_names_its_controls(server, open_console):
+def test_every_page_fits_a_narrow_screen_and_names_its_controls(server, tab):
     feed = Feed(server, unique("a_pipeline_with_quite_a_long_name_"), partition="hour(at)")
     for batch in range(3):
         feed.put(*(event(n, note=unique(MARKUP), user={"id": n}) for n in range(30**batch)))
     feed.put(event(1, user={"id": "seven"}), {"id": 2, "note": "x" * 300}, b"{oops")
-    console = open_console(server.url, viewport=NARROW)
+    tab.page.set_viewport_size(NARROW)
+    console = tab.open(server.url)
 
     def inspect(name):
         console.settle()

@@ -28,9 +28,9 @@ def marked(server):
     return feed.put(event(BIG, note=MARKUP, user={"id": BIG}, **{MARKUP: 1.5}))
 
 
-def test_is_my_data_flowing(start_server, open_console):
+def test_is_my_data_flowing(start_server, tab):
     server = start_server()
-    console = open_console(server.url).sign_in()
+    console = tab.open(server.url).sign_in()
     console.says("Nothing is flowing yet")
 
     feed = Feed(server, "flowing").put(*map(event, range(600)), {"id": MARKUP * 2, "at": {}})

@@ -38,8 +38,8 @@ def chromium():
 class Console:
     """One tab, in a profile of its own."""
 
-    def __init__(self, browser, origin, **options):
-        self.origin = origin
+    def __init__(self, browser, **options):
+        self.origin = None
         self.context = browser.new_context(**{"viewport": WIDE} | options)
         self.context.set_default_timeout(TIMEOUT_MS)
         self.page = self.context.new_page()
@@ -48,7 +48,19 @@ class Console:
         self.page.on("request", lambda request: self.requests.append(request))
         self.page.on("pageerror", lambda error: self.faults.append(error.stack))
         self.page.on("console", self._note_message)
+
+    def open(self, origin):
+        self.origin = origin
         self.page.goto(f"{origin}/_calve/")
+        return self
+
+    def reset(self):
+        """Makes the tab as good as new, which is far quicker than opening another."""
+        self.page.evaluate("sessionStorage.clear(); localStorage.clear()")
+        self.page.goto("about:blank")
+        self.page.set_viewport_size(WIDE)
+        self.page.emulate_media(color_scheme="light")
+        self.requests.clear()
 
     def _note_message(self, message):
         """Chromium reports each violation of the policy so, and each refused request too."""
