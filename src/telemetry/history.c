@@ -12,7 +12,11 @@
 #define POINT_SUMS "SUM(samples), SUM(total), MIN(minimum), MAX(maximum)"
 // Dimensions can be longer than an entry of PostgreSQL's indexes.
 #define INDEXED(dimensions) "substr(" dimensions ", 1, 400)"
+#define INDEXED_DIMENSIONS INDEXED("dimensions")
 #define SAME_DIMENSIONS(a, b) INDEXED(a) " = " INDEXED(b) " AND " a " = " b
+#define SAME_AS_LISTED SAME_DIMENSIONS("same.dimensions", "m.dimensions")
+#define HAS_KEY                                                                                    \
+    "region = $1 AND namespace = $2 AND name = $3 AND " SAME_DIMENSIONS("dimensions", "$4")
 
 enum { METRICS_PER_BATCH = 100 };
 
@@ -20,13 +24,11 @@ static const char *const migrations[] = {
     "CREATE TABLE metrics ("
     "  id BIGINT PRIMARY KEY, region TEXT NOT NULL, namespace TEXT NOT NULL, name TEXT NOT NULL,"
     "  dimensions TEXT NOT NULL, unit TEXT NOT NULL);"
-    "CREATE INDEX metrics_by_key ON metrics (region, namespace, name, " INDEXED(
-        "dimensions") ");"
-                      "CREATE TABLE metric_points ("
-                      "  metric_id BIGINT NOT NULL, start_ms BIGINT NOT NULL, samples DOUBLE "
-                      "PRECISION NOT NULL,"
-                      "  total DOUBLE PRECISION NOT NULL, minimum DOUBLE PRECISION NOT NULL,"
-                      "  maximum DOUBLE PRECISION NOT NULL, PRIMARY KEY (metric_id, start_ms));",
+    "CREATE INDEX metrics_by_key ON metrics (region, namespace, name, " INDEXED_DIMENSIONS ");"
+    "CREATE TABLE metric_points ("
+    "  metric_id BIGINT NOT NULL, start_ms BIGINT NOT NULL, samples DOUBLE PRECISION NOT NULL,"
+    "  total DOUBLE PRECISION NOT NULL, minimum DOUBLE PRECISION NOT NULL,"
+    "  maximum DOUBLE PRECISION NOT NULL, PRIMARY KEY (metric_id, start_ms));",
     NULL,
 };
 
@@ -57,37 +59,45 @@ const char *dimensions_text(const metric_key *key, arena *mem) {
     return doc_dump(mem, object);
 }
 
-static status find_or_add_metric(meta_txn *txn, const metric_key *key, int64_t *id, error *err) {
+status history_extend(meta_txn *txn, const metric_key *key, const metric_point *points,
+                      size_t count, bool *is_known, error *err) {
     SCOPED(arena_release) arena mem = {0};
     const char *dimensions = dimensions_text(key, &mem);
-    TRY(meta_query_int(
-        txn,
-        SQL("SELECT id FROM metrics WHERE region = $1 AND namespace = $2"
-            " AND name = $3 AND " SAME_DIMENSIONS("dimensions", "$4") " AND unit = $5",
-            key->region, key->space, key->name, dimensions, key->unit),
-        id, err));
-    if (*id)
-        return OK;
-    TRY(meta_next_id(txn, "metrics", id, err));
+    *is_known = true;
+    for (const metric_point *p = points; p < points + count && *is_known; p++) {
+        int64_t minute_ms = floor_divide(p->start_ms, MINUTE_MS) * MINUTE_MS;
+        int64_t changed;
+        TRY(meta_change(txn,
+                        SQL(INSERT_POINT "SELECT id, $6, $7, $8, $9, $10 FROM metrics"
+                                         " WHERE " HAS_KEY " AND unit = $5" OR_ADD_TO_POINT,
+                            key->region, key->space, key->name, dimensions, key->unit, minute_ms,
+                            p->count, p->sum, p->minimum, p->maximum),
+                        &changed, err));
+        *is_known = changed > 0;
+    }
+    return OK;
+}
+
+static status add_metric(meta_txn *txn, const metric_key *key, error *err) {
+    SCOPED(arena_release) arena mem = {0};
+    int64_t id;
+    TRY(meta_next_id(txn, "metrics", &id, err));
     return meta_run(txn,
                     SQL("INSERT INTO metrics (id, region, namespace, name, dimensions, unit)"
                         " VALUES ($1, $2, $3, $4, $5, $6)",
-                        *id, key->region, key->space, key->name, dimensions, key->unit),
+                        id, key->region, key->space, key->name, dimensions_text(key, &mem),
+                        key->unit),
                     err);
 }
 
 status history_store(meta_txn *txn, const metric_key *key, const metric_point *points, size_t count,
                      error *err) {
-    int64_t id;
-    TRY(find_or_add_metric(txn, key, &id, err));
-    for (const metric_point *p = points; p < points + count; p++) {
-        int64_t minute_ms = floor_divide(p->start_ms, MINUTE_MS) * MINUTE_MS;
-        TRY(meta_run(txn,
-                     SQL(INSERT_POINT "VALUES ($1, $2, $3, $4, $5, $6)" OR_ADD_TO_POINT, id,
-                         minute_ms, p->count, p->sum, p->minimum, p->maximum),
-                     err));
-    }
-    return OK;
+    bool is_known;
+    TRY(history_extend(txn, key, points, count, &is_known, err));
+    if (is_known)
+        return OK;
+    TRY(add_metric(txn, key, err));
+    return history_extend(txn, key, points, count, &is_known, err);
 }
 
 status history_put(telemetry *t, const profile *account, const metric_datum *data, size_t count,
@@ -187,11 +197,9 @@ static status read_metrics(telemetry *t, const metric_filter *filter, int64_t af
             " AND region = $2 AND namespace = COALESCE($3, namespace)"
             " AND name = COALESCE($4, name) AND id = (SELECT MIN(id) FROM metrics same"
             "  WHERE same.region = m.region AND same.namespace = m.namespace"
-            "  AND same.name = m.name AND " SAME_DIMENSIONS(
-                "same.dimensions", "m.dimensions") " AND EXISTS ("
-                                                   "   SELECT 1 FROM metric_points WHERE metric_id "
-                                                   "= same.id AND start_ms >= $5))"
-                                                   " ORDER BY id LIMIT $6",
+            "  AND same.name = m.name AND " SAME_AS_LISTED " AND EXISTS ("
+            "   SELECT 1 FROM metric_points WHERE metric_id = same.id AND start_ms >= $5))"
+            " ORDER BY id LIMIT $6",
             after, key->region, key->space, key->name, filter->active_since_ms, METRICS_PER_BATCH),
         mem, out, err);
 }
@@ -242,9 +250,8 @@ status history_read(telemetry *t, const metric_key *key, metric_window window, a
                     metric_series_vec *out, error *err) {
     meta_rows rows;
     TRY(meta_read(t->meta,
-                  SQL("SELECT id, unit FROM metrics WHERE region = $1 AND namespace = $2"
-                      " AND name = $3 AND " SAME_DIMENSIONS(
-                          "dimensions", "$4") " AND unit = COALESCE($5, unit) ORDER BY id",
+                  SQL("SELECT id, unit FROM metrics WHERE " HAS_KEY
+                      " AND unit = COALESCE($5, unit) ORDER BY id",
                       key->region, key->space, key->name, dimensions_text(key, mem), key->unit),
                   mem, &rows, err));
     VEC_EACH (row, &rows) {

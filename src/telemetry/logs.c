@@ -81,17 +81,24 @@ static status add_missing(meta_txn *txn, log_name name, int64_t now_ms, log_ids 
                     err);
 }
 
+static bool is_same_stream(const log_line *a, const log_line *b) {
+    return text_equal(a->region, b->region) && text_equal(a->group, b->group) &&
+           text_equal(a->stream, b->stream);
+}
+
 status logs_store(meta_txn *txn, log_batch *batch, error *err) {
     if (batch->lines.len == 0)
         return OK;
     int64_t id;
     TRY(meta_next_id(txn, "log_batches", &id, err));
     id <<= BATCH_ID_SHIFT;
+    log_ids ids = {0};
     VEC_EACH (line, &batch->lines) {
-        log_name name = {line->region, line->group, line->stream};
-        log_ids ids;
-        TRY(find_ids(txn, name, &ids, err));
-        TRY(add_missing(txn, name, line->time_ms, &ids, err));
+        if (line == batch->lines.items || !is_same_stream(line, line - 1)) {
+            log_name name = {line->region, line->group, line->stream};
+            TRY(find_ids(txn, name, &ids, err));
+            TRY(add_missing(txn, name, line->time_ms, &ids, err));
+        }
         TRY(meta_run(txn,
                      SQL("INSERT INTO log_events (stream_id, id, group_id, time_ms, message)"
                          " VALUES ($1, $2, $3, $4, $5)",

@@ -4,6 +4,7 @@
 #include "telemetry/telemetry_private.h"
 
 #include <math.h>
+#include <string.h>
 
 #define FLUSH_INTERVAL_MS (5 * SECOND_MS)
 
@@ -107,6 +108,8 @@ void telemetry_log(telemetry *t, const char *region, const char *group, const ch
 typedef struct {
     metric *source;
     metric_point_vec points;
+    bool is_known;  // Its series exists.
+    bool is_stored; // Or may be, so it must not be stored again.
 } taken_points;
 
 // All that one flush takes out of memory.
@@ -138,15 +141,54 @@ static harvest take_unstored(telemetry *t) {
     return h;
 }
 
-static status store_harvest(telemetry *t, harvest *h, error *err) {
-    if (h->metrics.len == 0 && h->logs.lines.len == 0)
+static int compare_taken(const void *a, const void *b) {
+    return strcmp(((const taken_points *)a)->source->identity,
+                  ((const taken_points *)b)->source->identity);
+}
+
+static status commit_points(meta_txn *txn, harvest *h, bool of_known, error *err) {
+    status committed = meta_commit(txn, err);
+    VEC_EACH (taken, &h->metrics) {
+        if (taken->is_known == of_known)
+            taken->is_stored = succeeded(committed) || committed.code == ST_UNKNOWN_OUTCOME;
+    }
+    return committed;
+}
+
+// This is a statement for each busy metric every few seconds, so it must not hold up other writers.
+// Every node locks its rows in the order of their identities.
+static status extend_known_series(telemetry *t, harvest *h, error *err) {
+    if (h->metrics.len == 0)
+        return OK;
+    VEC_SORT(&h->metrics, compare_taken);
+    SCOPED(meta_end) meta_txn *txn = NULL;
+    TRY(meta_begin_rows(t->meta, &txn, err));
+    VEC_EACH (taken, &h->metrics)
+        TRY(history_extend(txn, &taken->source->key, taken->points.items, taken->points.len,
+                           &taken->is_known, err));
+    return commit_points(txn, h, true, err);
+}
+
+static status store_new_series_and_logs(telemetry *t, harvest *h, error *err) {
+    bool has_work = h->logs.lines.len > 0;
+    VEC_EACH (taken, &h->metrics)
+        has_work |= !taken->is_known;
+    if (!has_work)
         return OK;
     SCOPED(meta_end) meta_txn *txn = NULL;
     TRY(meta_begin_write(t->meta, &txn, err));
-    VEC_EACH (taken, &h->metrics)
-        TRY(history_store(txn, &taken->source->key, taken->points.items, taken->points.len, err));
+    VEC_EACH (taken, &h->metrics) {
+        if (!taken->is_known)
+            TRY(history_store(txn, &taken->source->key, taken->points.items, taken->points.len,
+                              err));
+    }
     TRY(logs_store(txn, &h->logs, err));
-    return meta_commit(txn, err);
+    return commit_points(txn, h, false, err);
+}
+
+static status store_harvest(telemetry *t, harvest *h, error *err) {
+    TRY(extend_known_series(t, h, err));
+    return store_new_series_and_logs(t, h, err);
 }
 
 static void give_back(taken_points *taken) {
@@ -167,7 +209,7 @@ void store_recorded(telemetry *t) {
         LOG_WARNING(&t->rt->log, "%zu lines of channel logs came too fast, and were dropped",
                     h.dropped_lines);
     VEC_EACH (taken, &h.metrics) {
-        if (failed(stored) && stored.code != ST_UNKNOWN_OUTCOME)
+        if (!taken->is_stored)
             give_back(taken);
         vec_release(&taken->points);
     }

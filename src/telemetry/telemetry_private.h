@@ -70,6 +70,10 @@ void roll_call_stop(telemetry *t);
 const char *dimensions_text(const metric_key *key, arena *mem);
 
 MUST_USE status history_migrate(meta_store *meta, error *err);
+// Adds the points to their series if that exists. It changes only their own rows.
+MUST_USE status history_extend(meta_txn *txn, const metric_key *key, const metric_point *points,
+                               size_t count, bool *is_known, error *err);
+// The same, but makes the series if need be, so it needs meta_begin_write.
 MUST_USE status history_store(meta_txn *txn, const metric_key *key, const metric_point *points,
                               size_t count, error *err);
 MUST_USE status history_trim(telemetry *t, int64_t now_ms, error *err);
