@@ -21,7 +21,10 @@ typedef struct {
     int64_t deadline_ms; // Monotonic.
     query_session session;
 
+    bool lacks_row; // The foreman's: this round has not found it among the unfinished queries.
+
     // Shared with other threads.
+    _Atomic bool is_launched; // Its row has been stored.
     _Atomic int64_t scanned_bytes;
     _Atomic bool is_cancelled;
     _Atomic bool is_server_stopping;

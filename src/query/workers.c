@@ -5,7 +5,10 @@
 #define QUEUE_TOPIC "queries"
 #define ROUND_INTERVAL_MS SECOND_MS
 
+// A node that is leaving would have to fail the query in a moment, so it leaves it to the others.
 static bool take_worker(query_service *q) {
+    if (peers_is_leaving(q->options.nodes))
+        return false;
     LOCK_SCOPE(&q->lock);
     bool is_free = !q->is_stopping && q->busy_count < q->options.concurrency;
     q->busy_count += is_free;
@@ -67,6 +70,11 @@ static query_job *enlist(query_service *q, const query_execution *record) {
     return job;
 }
 
+static void launch(query_service *q, query_job *job) {
+    job->is_launched = true;
+    pool_submit(q->workers, &job->work);
+}
+
 // The job is listed before its row says that it runs, or the foreman would take it for lost.
 static status start_here(query_service *q, query_execution *fresh, error *err) {
     fresh->state = QUERY_RUNNING;
@@ -75,12 +83,12 @@ static status start_here(query_service *q, query_execution *fresh, error *err) {
     query_job *job = enlist(q, fresh);
     status stored = execution_insert(q->options.meta, fresh, q->options.nodes, err);
     if (succeeded(stored)) {
-        pool_submit(q->workers, &job->work);
-        return OK;
+        launch(q, job);
+    } else {
+        unlist_job(q, job);
+        job_free(&job);
+        release_worker(q);
     }
-    unlist_job(q, job);
-    job_free(&job);
-    release_worker(q);
     ticker_wake(q->foreman);
     return stored;
 }
@@ -106,7 +114,7 @@ static status start_queued(query_service *q, const char *id, error *err) {
     status claimed = execution_claim(q->options.meta, id, peers_self(q->options.nodes),
                                      clock_now_ms(&q->options.rt->clock), &mem, &taken, err);
     if (succeeded(claimed))
-        pool_submit(q->workers, &enlist(q, &taken)->work);
+        launch(q, enlist(q, &taken));
     else
         release_worker(q);
     return claimed.code == ST_NOT_FOUND ? OK : claimed; // Another node was quicker.
@@ -118,6 +126,7 @@ static bool visit_job(query_service *q, const unfinished_query *row, int64_t *sc
     query_job *job = map_get(&q->jobs, slice_text(row->id));
     if (!job)
         return false;
+    job->lacks_row = false;
     job->is_cancelled |= row->is_cancelled;
     *scanned_bytes = job->scanned_bytes;
     return true;
@@ -136,13 +145,34 @@ static status look_after(query_service *q, const unfinished_query *row, error *e
     return execution_note_progress(options->meta, row->id, scanned_bytes, err);
 }
 
+// Before the rows are read, so that the row of each job that is marked must be among them.
+static void mark_jobs(query_service *q) {
+    LOCK_SCOPE(&q->lock);
+    MAP_EACH (entry, &q->jobs) {
+        query_job *job = entry->value;
+        job->lacks_row = job->is_launched;
+    }
+}
+
+// Their work group was deleted, or the others took this node for dead and failed them. Nobody could
+// stop them any more, and they might yet change a table.
+static void cancel_rowless_jobs(query_service *q) {
+    LOCK_SCOPE(&q->lock);
+    MAP_EACH (entry, &q->jobs) {
+        query_job *job = entry->value;
+        job->is_cancelled |= job->lacks_row;
+    }
+}
+
 static status make_round(query_service *q, bool *has_work, error *err) {
     SCOPED(arena_release) arena mem = {0};
     unfinished_queries rows = {0};
+    mark_jobs(q);
     TRY(executions_list_unfinished(q->options.meta, &mem, &rows, err));
     *has_work = rows.len > 0;
     VEC_EACH (row, &rows)
         TRY(look_after(q, row, err));
+    cancel_rowless_jobs(q);
     return OK;
 }
 

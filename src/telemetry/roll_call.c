@@ -81,7 +81,7 @@ void telemetry_flush(telemetry *t) {
     if (!t)
         return;
     store_recorded(t);
-    size_t other_count = peers_count(t->nodes) - 1;
+    size_t other_count = peers_count_others(t->nodes);
     if (other_count)
         ask_other_nodes(t, other_count);
 }

@@ -234,7 +234,7 @@ static status settle_doubt(peers *p, bool was_removed, error *err) {
 
 // ---- Membership ----
 
-static bool is_leaving(peers *p) {
+bool peers_is_leaving(peers *p) {
     LOCK_SCOPE(&p->lock);
     return p->is_leaving;
 }
@@ -250,7 +250,7 @@ static status beat(peers *p, node_vec *seen, bool *is_new, error *err) {
                        SQL("INSERT INTO nodes (id, seat, beats, is_leaving) VALUES ($1, $2, 1, $3)"
                            " ON CONFLICT (id) DO UPDATE SET beats = nodes.beats + 1,"
                            " is_leaving = $3 RETURNING beats",
-                           p->self.text, p->seat, is_leaving(p)),
+                           p->self.text, p->seat, peers_is_leaving(p)),
                        &beats, err));
     *is_new = beats == 1;
     TRY(meta_query(txn, SQL("SELECT id, beats, is_leaving FROM nodes ORDER BY id"), &mem, &rows,
@@ -409,4 +409,9 @@ size_t peers_count(peers *p) {
     VEC_EACH (other, &p->nodes)
         count += !other->is_leaving;
     return MAX(count, 1);
+}
+
+size_t peers_count_others(peers *p) {
+    LOCK_SCOPE(&p->lock);
+    return p->nodes.len - (find_node(&p->nodes, p->self.text) != NULL);
 }

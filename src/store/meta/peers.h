@@ -28,6 +28,8 @@ void peers_close(peers **p); // Releases every lease.
 const char *peers_self(const peers *p);  // This process's id, which no other ever has.
 bool peers_are_possible(const peers *p); // False when alone for good: there is nothing to poll for.
 size_t peers_count(peers *p);            // The nodes that take work, as last seen; at least 1.
+size_t peers_count_others(peers *p);     // All but this one, even those that are leaving.
+bool peers_is_leaving(peers *p);         // Since peers_drain; never when alone.
 bool peers_are_in_touch(peers *p);       // False once this node has been silent for too long.
 
 // For SQL that looks for work whose node is gone: the table `nodes (id)` lists the living, and
