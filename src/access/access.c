@@ -8,9 +8,9 @@
 static const char *const migrations[] = {
     "CREATE TABLE iam_secrets (name TEXT PRIMARY KEY, value BYTEA NOT NULL);"
     "CREATE TABLE iam_identities (id TEXT PRIMARY KEY, kind TEXT NOT NULL,"
-    " folded_name TEXT NOT NULL, name TEXT NOT NULL, path TEXT NOT NULL, created_ms BIGINT NOT "
-    "NULL,"
-    " description TEXT, trust_policy TEXT, max_session_seconds BIGINT NOT NULL,"
+    " folded_name TEXT NOT NULL, name TEXT NOT NULL, path TEXT NOT NULL,"
+    " created_ms BIGINT NOT NULL, description TEXT, trust_policy TEXT,"
+    " max_session_seconds BIGINT NOT NULL,"
     " UNIQUE (kind, folded_name));"
     "CREATE TABLE iam_keys (id TEXT PRIMARY KEY,"
     " user_id TEXT NOT NULL REFERENCES iam_identities (id), secret TEXT NOT NULL,"

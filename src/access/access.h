@@ -112,8 +112,8 @@ MUST_USE status access_assume_role(access_control *access, const principal *who,
                                    access_keys *keys, error *err);
 
 // The role as `service` ("kinesis.amazonaws.com") has it when working for the resource
-// `source_arn`. ST_DENIED if the role is missing or does not trust the service. It is a matter of
-// microseconds, so call it for each piece of work rather than keep the principal.
+// `source_arn`. ST_DENIED if the role is missing or does not trust the service. It takes only one
+// read, so call it for each piece of work rather than keep the principal.
 MUST_USE status access_act_as_role(access_control *access, const char *role_arn,
                                    const char *service, const char *source_arn, arena *mem,
                                    principal *out, error *err);

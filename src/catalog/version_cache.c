@@ -2,9 +2,8 @@
 
 #include "base/memory.h"
 
-enum {
-    JSON_NODE_BYTES = 160
-}; // About what jansson takes for a value and its place in a container.
+// About what jansson takes for a value and its place in a container.
+enum { JSON_NODE_BYTES = 160 };
 
 static void let_go(void *argument) {
     cached_version *version = argument;

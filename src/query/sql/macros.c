@@ -123,15 +123,13 @@ static const macro macros[] = {
 
 // DuckDB answers NULL where Athena fails or gives an infinity. An operator is a function, which a
 // macro can hide.
+#define ARE_EXACT "NOT " IS_FLOATING("a") " AND NOT " IS_FLOATING("b")
 static const char division[] =
-    "CREATE TEMP MACRO calve_divisor(a, b) AS CASE WHEN b = 0 AND NOT " IS_FLOATING(
-        "a") " AND NOT " IS_FLOATING("b") " THEN error('Division by zero') ELSE b END;\n"
-                                          "CREATE TEMP MACRO \"//\"(a, b) AS "
-                                          "coalesce(system.main.\"//\"(a, calve_divisor(a, b)),"
-                                          " cast_to_type(system.main.\"/\"(a, b), "
-                                          "system.main.\"//\"(a, b)));\n"
-                                          "CREATE TEMP MACRO \"%\"(a, b) AS system.main.\"%\"(a, "
-                                          "calve_divisor(a, b));\n";
+    "CREATE TEMP MACRO calve_divisor(a, b) AS"
+    " CASE WHEN b = 0 AND " ARE_EXACT " THEN error('Division by zero') ELSE b END;\n"
+    "CREATE TEMP MACRO \"//\"(a, b) AS coalesce(system.main.\"//\"(a, calve_divisor(a, b)),"
+    " cast_to_type(system.main.\"/\"(a, b), system.main.\"//\"(a, b)));\n"
+    "CREATE TEMP MACRO \"%\"(a, b) AS system.main.\"%\"(a, calve_divisor(a, b));\n";
 
 static const char *const helpers[] = {
     // Java's notation, from DuckDB's shortest digits.
