@@ -18,6 +18,7 @@ typedef struct {
     error err;
     bool is_fault;   // It failed, and not because it was stopped or because another came first.
     bool is_flushed; // The served flush has its records.
+    bool is_unseen;  // What it has committed cannot be read yet, so it does not count yet.
     bool is_over;    // The channel has failed or is gone.
 } verdict;
 
@@ -165,7 +166,8 @@ board_entry round_counts(const delivery_round *round) {
 static void post_verdict(board_entry *entry, void *context) {
     const verdict *v = context;
     runner *r = v->runner;
-    board_entry_add(entry, &r->unposted);
+    if (!v->is_unseen)
+        board_entry_add(entry, &r->unposted);
     if (succeeded(v->result)) {
         entry->pause_reason = NULL;
         entry->oldest_ms = SOURCE_LATEST;
@@ -187,7 +189,7 @@ static bool post(runner *r, const delivery_round *round, verdict *v) {
     status posted = v->is_over ? OK : board_post(r->owner->board, r->id, post_verdict, v, &err);
     if (failed(posted))
         LOG_DEBUG(&r->owner->uses->rt->log, "cannot post on %s: %s", r->name, err.text);
-    if (succeeded(posted) || posted.code == ST_UNKNOWN_OUTCOME) {
+    if (!v->is_unseen && (succeeded(posted) || posted.code == ST_UNKNOWN_OUTCOME)) {
         json_object_clear(r->unposted.unknown_keys);
         r->unposted = (board_entry){.unknown_keys = r->unposted.unknown_keys};
     }
@@ -251,6 +253,7 @@ static void run_round(void *argument) {
     // A node that has lost the channel no longer speaks for it.
     v.is_fault = failed(v.result) && v.result.code != ST_CANCELLED &&
                  lease_is_held(s->uses->peers, r->lease);
+    v.is_unseen = failed(v.result) && round.channel.settings.kind == DESTINATION_BUCKET;
     report_round(&r->metrics, &round, v.is_fault ? v.result : OK, &v.err);
     bool is_posted = post(r, &round, &v);
     if (v.is_over || (r->flush_served && (v.is_flushed || v.is_fault)))

@@ -101,6 +101,8 @@ def test_a_bucket_that_is_down_delays_delivery_and_loses_nothing(start_server):
     reason = eventually(lambda: pipeline.describe().get("ChannelStatusReason"))
     assert f"{pipeline.name} does not exist" in reason
     assert pipeline.describe()["ChannelStatus"] == "ACTIVE"
+    assert pipeline.progress()["deliveredRows"] == 0
+    assert "lastCommit" not in pipeline.progress()
     pipeline.put([event(2)])
     assert "does not exist" in server.calve("flush", check=False).stderr
 

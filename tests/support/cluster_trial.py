@@ -41,23 +41,25 @@ class ClusterTrial:
                 raise BrokenPromiseError(f"a step failed with no fault: {failure!r}") from failure
             self.tally["steps that failed"] += 1
 
-    def set_to_work(self, threads):
+    def set_to_work(self, threads, only_delivers=False):
         """Gives a node a delivery, a replay or a table's upkeep. Returns it, and how to start."""
         work, chance = self.work, self.chance
         channel = chance.choice((work.table_channel, work.table_channel, work.bucket_channel))
-        path, body = chance.choice(
-            [("flush", {"channel": channel["ChannelId"]})] * 3
-            + [(f"channels/{channel['ChannelId']}/dead-letters/replay", {})]
-            + [(f"tables/{work.name}/app/events/maintenance", {})]
-        )
+        jobs = [("flush", {"channel": channel["ChannelId"]})] * 3
+        if not only_delivers:
+            jobs += [(f"channels/{channel['ChannelId']}/dead-letters/replay", {})]
+            jobs += [(f"tables/{work.name}/app/events/maintenance", {})]
+        path, body = chance.choice(jobs)
         prepare = work.grow_old if path.endswith("maintenance") else work.put
         prepare(random.Random(chance.random()))
         victim = eventually(lambda: self.cluster.holder_of(channel))
         return victim, lambda: threads.submit(victim.request, "POST", f"/_calve/v1/{path}", body)
 
-    def strike(self, victim, start, action):
+    def strike(self, victim, start, action, marker=b""):
         """Strikes in the middle of the victim's work if it lasts long enough, and else after it."""
-        wire = victim.on_sending(action, count=self.chance.randint(1, MOST_PIECES))
+        wire = victim.on_sending(
+            action, marker, 1 if marker else self.chance.randint(1, MOST_PIECES)
+        )
         request = start()
         eventually(lambda: wire.tripped.is_set() or request.done(), timeout=180)
         self.tally["faults in the middle of work"] += not request.done()
@@ -65,11 +67,13 @@ class ClusterTrial:
         wire.wait()
 
     def harm_node(self, fault, threads):
-        victim, start = self.set_to_work(threads)
+        # A node that is paused in a transaction loses it. From an upload it goes on to commit.
+        marker = b"PUT /" if fault == "pause" else b""
+        victim, start = self.set_to_work(threads, only_delivers=bool(marker))
         victim.takes_requests = False
         lasting = {"pause": victim.pause, "long pause": victim.pause, "cut off": victim.cut_off}
         ending = victim.process.terminate if fault == "stop" else victim.process.kill
-        self.strike(victim, start, lasting.get(fault, ending))
+        self.strike(victim, start, lasting.get(fault, ending), marker)
         if fault == "stop":
             assert victim.process.wait(120) == 0, victim.log[-4000:]
         if fault not in lasting:
