@@ -25,5 +25,6 @@ def services():
 def test_nothing_is_lost_or_doubled(tmp_path, services, seed):
     with FaultyCluster(tmp_path, Backing(*services)) as cluster:
         trial = ClusterTrial(cluster, seed)
-        trial.run([*NODE_FAULTS, *SERVICE_FAULTS])
+        # A jump of the clock can void a paused delivery, so one pause might prove nothing.
+        trial.run([*NODE_FAULTS, "pause", "pause", *SERVICE_FAULTS])
     print(f"seed {seed}: {dict(trial.tally)}")
