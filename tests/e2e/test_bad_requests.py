@@ -11,7 +11,8 @@ from support.iceberg import Warehouse
 from support.server import KEY_ID, SECRET, unique
 
 # What the server writes by itself, whatever it is asked.
-OWN_TABLES = ("metric", "log_", "audit", "maintenance", "nodes", "leases", "commit_witnesses")
+OWN_TABLES = ("metric", "log_", "audit", "maintenance")
+OWN_TABLES += ("nodes", "leases", "commit_witnesses", "channel_board")  # In a cluster.
 
 
 @pytest.fixture(scope="module")
