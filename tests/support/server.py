@@ -54,6 +54,14 @@ def eventually(probe, timeout=60):
     return result
 
 
+def check_no_sanitizer_report(output):
+    """An exit code does not tell: the process may have been killed, or was expected to fail."""
+    text = output.decode(errors="replace") if isinstance(output, bytes) else output
+    if found := re.search(r"(ERROR|WARNING|FATAL): \w+Sanitizer|:\d+: runtime error: ", text):
+        start = text.rfind("\n", 0, found.start()) + 1
+        raise AssertionError(f"a sanitizer objects:\n{text[start : start + 8000]}")
+
+
 def run_calve(*arguments, check=True, env=None, **options):
     """Runs a command to its end. Its output is text, unless its input is bytes or `text=False`."""
     options.setdefault("text", not isinstance(options.get("input"), bytes))
@@ -64,6 +72,7 @@ def run_calve(*arguments, check=True, env=None, **options):
         check=False,
         **options,
     )
+    check_no_sanitizer_report(done.stderr)
     assert done.returncode in ((0,) if check else (0, 1, 2)), done.stderr
     return done
 
@@ -140,6 +149,7 @@ class Node:
             self.process.kill()
             self.process.wait()
             self.process = None
+            check_no_sanitizer_report(self.log)
 
     def restart(self):
         self.stop()
@@ -280,9 +290,10 @@ class Cluster(Node):
                 stack.callback(node.stop)
 
     def kill(self):
-        for node in self.others:
-            node.kill()
-        super().kill()
+        with contextlib.ExitStack() as stack:
+            stack.callback(super().kill)
+            for node in self.others:
+                stack.callback(node.kill)
 
     @property
     def log(self):
