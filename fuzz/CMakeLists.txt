@@ -23,6 +23,8 @@ file(GLOB_RECURSE parser_sources CONFIGURE_DEPENDS ${parsers})
 
 add_library(fuzzed STATIC fuzz.c shred.c ${parser_sources})
 target_include_directories(fuzzed PUBLIC . ../src ../include)
+# The arena gives each allocation its own block when it sees this, and older Clangs do not set it.
+target_compile_definitions(fuzzed PUBLIC __SANITIZE_ADDRESS__=1)
 # Adding 0 to a null pointer, as empty slices do, is all that pointer-overflow would report.
 target_compile_options(fuzzed PUBLIC
   -fsanitize=fuzzer-no-link -fno-sanitize=pointer-overflow -ffunction-sections -fdata-sections)
