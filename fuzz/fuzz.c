@@ -1,5 +1,8 @@
 #include "fuzz.h"
 
+#include "base/digest.h"
+#include "store/log/segment.h"
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
@@ -41,4 +44,23 @@ http_exchange *fuzz_request(slice input, arena *mem) {
     buffer_append(&body, input);
     x->body = arena_adopt(mem, &body);
     return x;
+}
+
+void fuzz_mend_batches(buffer *batches, size_t start, uint64_t salt, uint64_t offset) {
+    for (size_t at = start; at + BATCH_HEADER_BYTES <= batches->len;) {
+        cursor c = cursor_over(slice_drop(buffer_view(batches), at + 8));
+        batch_header header = {0};
+        header.body_bytes = cursor_le32(&c);
+        header.count = cursor_le32(&c);
+        header.first_position = cursor_le64(&c);
+        header.previous_end = cursor_le64(&c);
+        header.synced_bytes = cursor_le64(&c);
+        header.arrival_ms = (int64_t)cursor_le64(&c);
+        header.shard_mask = cursor_le64(&c);
+        bool stays_broken = cursor_le64(&c) >> 32 == UINT32_MAX;
+        header.body_checksum = crc32c_add(0, slice_take(c.rest, header.body_bytes));
+        if (!stays_broken)
+            batch_header_encode(&header, salt, offset + at, batches->ptr + at);
+        at += batch_bytes(&header);
+    }
 }

@@ -19,6 +19,10 @@ const char *fuzz_take_text(slice *input, arena *mem);
 // Reads "METHOD PATH?QUERY", then "name:value" lines up to an empty one. The rest is the body.
 http_exchange *fuzz_request(slice input, arena *mem);
 
+// Mends the checksums of a log's batches from `start` on, for a buffer that lies at `offset` in its
+// segment or chunk. A header whose own checksum is all ones stays torn or damaged.
+void fuzz_mend_batches(buffer *batches, size_t start, uint64_t salt, uint64_t offset);
+
 // Shreds `text` as a record or as a file. The good rows must survive a trip through Parquet.
 MUST_USE status fuzz_shred(const schema *s, const shred_options *options, slice text, bool as_file,
                            error *err);

@@ -275,16 +275,24 @@ def metadata():
             yield text({"format-version": version} | table) + b"\0" + text(request)
 
 
-def log_segment():
-    def batch(first, previous_end, synced, count, checksum=0):
-        body = b"".join(struct.pack("<IIH", 4, n % 2, 1) + b"datak" for n in range(count))
-        members = (0, len(body), count, first, previous_end, synced, 1000, 3, 0, checksum)
-        return b"CLVB" + struct.pack("<IIIQQQqQII", *members) + body
+def batch(first, previous_end, synced, count, checksum=0):
+    body = b"".join(struct.pack("<IIH", 4, n % 2, 1) + b"datak" for n in range(count))
+    members = (0, len(body), count, first, previous_end, synced, 1000, 3, 0, checksum)
+    return b"CLVB" + struct.pack("<IIIQQQqQII", *members) + body
 
+
+def log_segment():
     whole = batch(10, 0, 32, 4)
     whole += batch(20, 14, 32 + len(whole), 2)
     marker = batch(22, 22, 32 + len(whole), 0)
     return [whole, whole + marker, whole[:-3], whole + batch(30, 22, 32, 1, 2**32 - 1) + marker]
+
+
+def log_chunk():
+    row = struct.pack("<IIIq", 5, 10, 12, 1000)
+    first = row + b"CALVECHK" + struct.pack("<I", 1) + batch(0, 0, 0, 4)
+    whole = first + batch(10, 4, 0, 2)
+    return [whole, whole[:-3], first + batch(10, 4, 0, 2, 2**32 - 1)]
 
 
 SCOPE = "AKID/20260902/us-east-1/s3/aws4_request"

@@ -1,8 +1,6 @@
-// The batches of a log's last segment, which is recovered and then read. Checksums are mended
-// first, except where a header's own is all ones: that stands for a torn or damaged batch.
+// The batches of a log's last segment, which is recovered and then read.
 #include "fuzz.h"
 
-#include "base/digest.h"
 #include "store/log/local.h"
 #include "store/log/segment.h"
 
@@ -22,25 +20,6 @@ static int skip_directory_sync(const filesystem *fs, const char *path) {
     return 0;
 }
 
-static void mend_checksums(buffer *batches, uint64_t salt) {
-    for (size_t at = 0; at + BATCH_HEADER_BYTES <= batches->len;) {
-        cursor c = cursor_over(slice_drop(buffer_view(batches), at + 8));
-        batch_header header = {0};
-        header.body_bytes = cursor_le32(&c);
-        header.count = cursor_le32(&c);
-        header.first_position = cursor_le64(&c);
-        header.previous_end = cursor_le64(&c);
-        header.synced_bytes = cursor_le64(&c);
-        header.arrival_ms = (int64_t)cursor_le64(&c);
-        header.shard_mask = cursor_le64(&c);
-        bool stays_broken = cursor_le64(&c) >> 32 == UINT32_MAX;
-        header.body_checksum = crc32c_add(0, slice_take(c.rest, header.body_bytes));
-        if (!stays_broken)
-            batch_header_encode(&header, salt, SEGMENT_HEADER_BYTES + at, batches->ptr + at);
-        at += batch_bytes(&header);
-    }
-}
-
 static status write_segment(const filesystem *fs, const char *directory, slice input, arena *mem,
                             error *err) {
     const char *path = arena_format(mem, "%s/%d/%020d.log", directory, LOG_ID, 0);
@@ -49,7 +28,7 @@ static status write_segment(const filesystem *fs, const char *directory, slice i
     TRY(segment_create(fs, path, 0, &tail, err));
     SCOPED(buffer_release) buffer batches = {0};
     buffer_append(&batches, input);
-    mend_checksums(&batches, tail.salt);
+    fuzz_mend_batches(&batches, 0, tail.salt, SEGMENT_HEADER_BYTES);
     SCOPED(file_close) file *f = NULL;
     TRY(file_open(fs, path, FILE_UPDATE, &f, err));
     return file_write(f, tail.size_bytes, buffer_view(&batches), err);

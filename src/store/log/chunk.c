@@ -90,13 +90,20 @@ status chunk_copy(record_log *from, int64_t log_id, log_cursor *at, uint64_t end
     return OK;
 }
 
-status chunk_damage(const log_chunk *chunk, const char *what, error *err) {
+typedef struct {
+    const log_chunk *chunk;
+    cursor rest;
+    batch_header header; // The current batch's, with its true positions and time.
+    slice body;
+} chunk_walk;
+
+static status chunk_damage(const log_chunk *chunk, const char *what, error *err) {
     return fail(err, ST_CORRUPT,
                 "The record log is damaged in the store's object %s at offset %" PRIu64 ": %s.",
                 chunk->object.text, chunk->offset, what);
 }
 
-status chunk_walk_start(const log_chunk *chunk, slice bytes, chunk_walk *out, error *err) {
+static status walk_start(const log_chunk *chunk, slice bytes, chunk_walk *out, error *err) {
     *out = (chunk_walk){
         .chunk = chunk,
         .rest = cursor_over(bytes),
@@ -112,7 +119,7 @@ status chunk_walk_start(const log_chunk *chunk, slice bytes, chunk_walk *out, er
     return OK;
 }
 
-status chunk_walk_next(chunk_walk *walk, error *err) {
+static status walk_next(chunk_walk *walk, error *err) {
     const log_chunk *chunk = walk->chunk;
     batch_header *header = &walk->header;
     uint64_t previous_end = batch_end(header);
@@ -130,9 +137,26 @@ status chunk_walk_next(chunk_walk *walk, error *err) {
     return OK;
 }
 
-status chunk_walk_take_body(const chunk_walk *walk, buffer *out, error *err) {
+static status walk_take_body(const chunk_walk *walk, buffer *out, error *err) {
     if (crc32c_add(0, walk->body) != walk->header.body_checksum)
         return chunk_damage(walk->chunk, "a batch's records fail their checksum", err);
     buffer_append(out, walk->body);
+    return OK;
+}
+
+status chunk_read(const log_chunk *chunk, slice bytes, log_reading *r, error *err) {
+    chunk_walk walk;
+    TRY(walk_start(chunk, bytes, &walk, err));
+    while (r->at.position < chunk->end && !r->is_full) {
+        TRY(walk_next(&walk, err));
+        bool is_wanted = false;
+        if (r->at.position < batch_end(&walk.header))
+            TRY(reading_consider(r, &walk.header, &is_wanted, err));
+        if (!is_wanted)
+            continue;
+        TRY(walk_take_body(&walk, &r->run->bytes, err));
+        if (!reading_select(r, &walk.header))
+            return chunk_damage(chunk, "a batch's records overrun it", err);
+    }
     return OK;
 }

@@ -6,6 +6,7 @@
 #pragma once
 #include "base/clock.h"
 #include "base/memory.h"
+#include "store/log/reading.h"
 #include "store/log/record_log.h"
 #include "store/log/segment.h"
 
@@ -48,17 +49,6 @@ void chunk_add(log_chunk *chunk, const log_batch *batch, uint64_t position, int6
 MUST_USE status chunk_copy(record_log *from, int64_t log_id, log_cursor *at, uint64_t end,
                            buffer *object, log_chunk *out, error *err);
 
-// Goes through a chunk's batches. Bytes that are not what was written are ST_CORRUPT.
-typedef struct {
-    const log_chunk *chunk;
-    cursor rest;
-    batch_header header; // The current batch's, with its true positions and time.
-    slice body;
-} chunk_walk;
-
-MUST_USE status chunk_walk_start(const log_chunk *chunk, slice bytes, chunk_walk *out, error *err);
-MUST_USE status chunk_walk_next(chunk_walk *walk, error *err); // Only before the chunk's end.
-MUST_USE status chunk_walk_take_body(const chunk_walk *walk, buffer *out, error *err);
-
-// ST_CORRUPT, naming the object and the chunk's offset in it.
-MUST_USE status chunk_damage(const log_chunk *chunk, const char *what, error *err);
+// Shows a reading the batches in a chunk's bytes, until it is full or has passed them all. Bytes
+// that are not what was written are ST_CORRUPT, naming the object and the chunk's offset in it.
+MUST_USE status chunk_read(const log_chunk *chunk, slice bytes, log_reading *r, error *err);

@@ -56,23 +56,6 @@ static void ask_ahead(shared_reading *r) {
     }
 }
 
-static status take_batches(log_reading *r, const log_chunk *chunk, slice bytes, error *err) {
-    chunk_walk walk;
-    TRY(chunk_walk_start(chunk, bytes, &walk, err));
-    while (r->at.position < chunk->end && !r->is_full) {
-        TRY(chunk_walk_next(&walk, err));
-        bool is_wanted = false;
-        if (r->at.position < batch_end(&walk.header))
-            TRY(reading_consider(r, &walk.header, &is_wanted, err));
-        if (!is_wanted)
-            continue;
-        TRY(chunk_walk_take_body(&walk, &r->run->bytes, err));
-        if (!reading_select(r, &walk.header))
-            return chunk_damage(chunk, "a batch's records overrun it", err);
-    }
-    return OK;
-}
-
 static status take_chunk(shared_reading *r, error *err) {
     const log_chunk *chunk = &r->chunks.items[r->next];
     if (!reading_wants_shards(&r->reading, chunk->shard_mask)) {
@@ -83,7 +66,7 @@ static status take_chunk(shared_reading *r, error *err) {
     ask_ahead(r);
     slice bytes;
     TRY(cached_chunk_await(r->asked[r->next], &bytes, err));
-    status result = take_batches(&r->reading, chunk, bytes, err);
+    status result = chunk_read(chunk, bytes, &r->reading, err);
     if (result.code == ST_CORRUPT)
         cached_chunk_distrust(r->asked[r->next]);
     drop_request(r, r->next);
