@@ -1,5 +1,6 @@
 #include "cli/terminal.h"
 
+#include "base/sync.h"
 #include "base/utf8.h"
 
 #include <errno.h>
@@ -50,12 +51,14 @@ static size_t unfinished_length(slice text) {
 
 typedef struct {
     int fd;
+    mutex lock; // Stdio holds one too, but ThreadSanitizer cannot see that.
     uint8_t unfinished[LONGEST_CHARACTER];
     size_t unfinished_length;
 } guarded_stream;
 
 static ssize_t write_guarded(void *cookie, const char *bytes, size_t count) {
     guarded_stream *stream = cookie;
+    LOCK_SCOPE(&stream->lock);
     SCOPED(buffer_release) buffer text = {0};
     buffer_append(&text, slice_of(stream->unfinished, stream->unfinished_length));
     buffer_append(&text, slice_of(bytes, count));
@@ -82,7 +85,7 @@ static FILE *open_guarded(guarded_stream *stream, int buffering) {
 }
 
 void terminal_guard(void) {
-    // Like the streams that they stand behind, these belong to the process, under stdio's locks.
+    // Like the streams that they stand behind, these belong to the process.
     static guarded_stream output = {STDOUT_FILENO};
     static guarded_stream errors = {STDERR_FILENO};
     stderr = open_guarded(&errors, _IONBF);
