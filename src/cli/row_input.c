@@ -35,6 +35,23 @@ struct row_input {
     size_t unpacked_up_to; // In `packed`.
 };
 
+status row_input_paths(invocation *in, text_vec *out, error *err) {
+    *out = (text_vec){0};
+    for (size_t i = 1; i < in->operands.len; i++) {
+        const char *path = in->operands.items[i];
+        file_info info = {0};
+        if (!text_equal(path, "-"))
+            TRY(fs_inspect(in->rt->fs, path, &info, err));
+        if (info.is_directory)
+            return fail(err, ST_INVALID, "%s is a folder; name the files in it", path);
+        VEC_PUSH_IN(&in->mem, out, path);
+    }
+    const char *standard_input = "-";
+    if (out->len == 0)
+        VEC_PUSH_IN(&in->mem, out, standard_input);
+    return OK;
+}
+
 static void show_progress(row_input *in) {
     struct stat facts;
     bool has_size = in->start >= 0 && fstat(in->fd, &facts) == 0 && facts.st_size > in->start;

@@ -7,13 +7,17 @@
  * Threads   One at a time.
  */
 #pragma once
-#include "base/runtime.h"
+#include "cli/command.h"
 #include "format/json/chunker.h"
 
 // Small enough that a chunk and its columns stay in the processor's cache.
 enum { ROW_READ_BYTES = 256 << 10 };
 
 typedef struct row_input row_input;
+
+// The operands after the first, or "-" if there are none. Each is checked now, so that a mistyped
+// name is found before any row is stored.
+MUST_USE status row_input_paths(invocation *in, text_vec *out, error *err);
 
 // The path "-" is standard input. With `will_rewind`, a pipe is kept in a scratch file as it comes.
 MUST_USE status row_input_open(const runtime *rt, const char *path, bool will_rewind,

@@ -128,6 +128,14 @@ def test_tail_follows_a_pipe_that_stays_open(pipe):
             tail.kill()
 
 
+def test_put_stores_nothing_if_a_later_file_is_mistyped(pipe, tmp_path):
+    (tmp_path / "a.json").write_text('{"n": 1}')
+    for wrong in (tmp_path / "absent.json", tmp_path):
+        done = pipe.server.calve("put", pipe.name, tmp_path / "a.json", wrong, check=False)
+        assert (done.returncode, str(wrong) in done.stderr) == (1, True)
+    assert stored(pipe) == []
+
+
 def test_the_commands_name_what_is_wrong(pipe):
     assert "not found" in pipe.server.calve("put", "nowhere", input="", check=False).stderr
     assert "RFC 3339" in pipe.server.calve("tail", pipe.name, "--from", "x", check=False).stderr

@@ -84,11 +84,11 @@ static status feed(feeder *f, const runtime *rt, const char *path, error *err) {
 }
 
 static status feed_all(feeder *f, invocation *in, error *err) {
+    text_vec paths;
+    TRY(row_input_paths(in, &paths, err));
     TRY(send_rows(f, err)); // With no rows: a wrong name or key shows before any input is read.
-    if (in->operands.len == 1)
-        return feed(f, in->rt, "-", err);
-    for (size_t i = 1; i < in->operands.len; i++)
-        TRY(feed(f, in->rt, in->operands.items[i], err));
+    VEC_EACH (path, &paths)
+        TRY(feed(f, in->rt, *path, err));
     return OK;
 }
 

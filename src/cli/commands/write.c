@@ -87,24 +87,12 @@ static status read_pace(writing *w, bool replaces, error *err) {
     return OK;
 }
 
-// A mistyped name must be found before any row is committed.
 static status check_paths(writing *w, error *err) {
-    invocation *in = w->in;
-    for (size_t i = 1; i < in->operands.len; i++)
-        VEC_PUSH_IN(&in->mem, &w->paths, in->operands.items[i]);
-    const char *standard_input = "-";
-    if (w->paths.len == 0)
-        VEC_PUSH_IN(&in->mem, &w->paths, standard_input);
-    const char *bad_rows = flag_text(in, "bad-rows");
+    const char *bad_rows = flag_text(w->in, "bad-rows");
     if (text_equal(bad_rows, "-"))
         return fail(err, ST_INVALID, "--bad-rows needs a file's name, such as /dev/stdout");
+    TRY(row_input_paths(w->in, &w->paths, err));
     VEC_EACH (path, &w->paths) {
-        if (text_equal(*path, "-"))
-            continue;
-        file_info info;
-        TRY(fs_inspect(in->rt->fs, *path, &info, err));
-        if (info.is_directory)
-            return fail(err, ST_INVALID, "%s is a folder; name the files in it", *path);
         if (bad_rows && paths_are_one_file(bad_rows, *path))
             return fail(err, ST_INVALID, "%s cannot be both an input and --bad-rows", *path);
     }
