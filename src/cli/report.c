@@ -86,6 +86,13 @@ static amount_text with_unit(double amount, int digits, const char *unit) {
     return out;
 }
 
+amount_text format_count(int64_t count, const char *noun) {
+    amount_text out;
+    (void)snprintf(out.text, sizeof out.text, "%jd %s%s", (intmax_t)count, noun,
+                   count == 1 ? "" : "s");
+    return out;
+}
+
 amount_text format_bytes(double bytes) {
     static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB"};
     size_t power = 0;

@@ -31,9 +31,10 @@ void table_add_headings(text_table *table, const char *const *headings); // They
 void table_print(const text_table *table);
 
 typedef struct {
-    char text[32];
+    char text[48];
 } amount_text;
 
-amount_text format_bytes(double bytes);          // "1.5 MiB"
-amount_text format_duration(int64_t ms);         // "2.5 s", "12 min", "3.0 days"
+amount_text format_count(int64_t count, const char *noun); // "1 row", "2 rows"
+amount_text format_bytes(double bytes);                    // "1.5 MiB"
+amount_text format_duration(int64_t ms);                   // "2.5 s", "12 min", "3.0 days"
 amount_text format_number(double n, int digits); // "1,234.50", with `digits` after the point.

@@ -195,7 +195,7 @@ def test_long_work_shows_progress_on_a_terminal_and_wipes_it(server, hostile):
     putting.process.stdin.write(b'{"n": 1}\n')
     putting.process.stdin.flush()
     putting.read_until("standard input  9 B")
-    assert putting.finish().endswith(f"\r\x1b[KPut 1 records in {hostile}.\n")
+    assert putting.finish().endswith(f"\r\x1b[KPut 1 record in {hostile}.\n")
 
 
 def test_json_reports(server, tmp_path):

@@ -27,7 +27,7 @@ def test_the_demo():
     output = run("scripts/demo", {"CALVE_BUILD": str(BUILD)})
     assert "The table has 1000 rows" in output
     assert re.search(r"\d{56}:0 .*slow", output)
-    assert "1 rows were delivered, and 0 failed again" in output
+    assert "1 row delivered, and 0 failed again" in output
 
 
 def test_the_queries_and_the_console_that_the_demo_points_at(monkeypatch, capsys):

@@ -162,9 +162,7 @@ def test_corrected_letters_are_replayed_once(typed):
     assert typed.letters(three["id"]) == [three]
     fixes = [two | {"data": '{"id":2,"ms":9000}'}, three | {"data": '{"id":3,"ms":"still"}'}]
     file = "\n".join(map(json.dumps, fixes))
-    assert "1 rows were delivered, and 1 failed" in typed.run(
-        "dlq", "replay", "--file=-", input=file
-    )
+    assert "1 row delivered, and 1 failed" in typed.run("dlq", "replay", "--file=-", input=file)
     assert "1 of those given are not" in typed.run("dlq", "replay", "--file=-", input=file)
     assert typed.rows() == [{"id": 1, "ms": None}, {"id": 2, "ms": 9000}]
     again, untouched = typed.letters()

@@ -7,7 +7,6 @@
 #include "format/json/infer.h"
 #include "format/json/json_schema.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 
 enum { MAX_THREADS = 64 };
@@ -73,11 +72,12 @@ static void print_report(invocation *in, int64_t row_count, const conversion_rep
     report_set_texts(result, "droppedKeys", &report->dropped_keys);
     if (report_as_json(in, result))
         return;
-    (void)fprintf(stderr, "Wrote %" PRId64 " row%s to %s\n", row_count, row_count == 1 ? "" : "s",
+    (void)fprintf(stderr, "Wrote %s to %s\n", format_count(row_count, "row").text,
                   in->operands.items[1]);
     if (report->bad_row_count > 0)
-        (void)fprintf(stderr, "Set %" PRIu64 " bad row%s aside in %s\n", report->bad_row_count,
-                      report->bad_row_count == 1 ? "" : "s", flag_text(in, "bad-rows"));
+        (void)fprintf(stderr, "Set %s aside in %s\n",
+                      format_count((int64_t)report->bad_row_count, "bad row").text,
+                      flag_text(in, "bad-rows"));
     // Inference leaves out only keys that never had a value.
     if (report->dropped_keys.len > 0 && flag_text(in, "schema"))
         warn_of_dropped_keys(&report->dropped_keys);

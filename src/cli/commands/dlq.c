@@ -161,8 +161,9 @@ static status replay(invocation *in, error *err) {
     doc_set_int(result, "deadLetters", r.failed_again);
     if (report_as_json(in, result))
         return OK;
-    printf("Replayed %jd dead letters: %jd rows were delivered, and %jd failed again.\n",
-           (intmax_t)r.tried, (intmax_t)r.delivered, (intmax_t)r.failed_again);
+    printf("Replayed %s: %s delivered, and %jd failed again.\n",
+           format_count(r.tried, "dead letter").text, format_count(r.delivered, "row").text,
+           (intmax_t)r.failed_again);
     if (r.asked > r.tried)
         printf("%jd of those given are not dead letters, or no longer.\n",
                (intmax_t)(r.asked - r.tried));
@@ -173,8 +174,8 @@ static status purge(invocation *in, error *err) {
     server_request request = {.method = "DELETE", .path = letters_path(in, &in->mem, "")};
     json_t *answer;
     TRY(server_call_once(in, &request, &answer, err));
-    report_line(in, answer, "Removed %jd objects of dead letters.",
-                (intmax_t)doc_int(answer, "objects", 0));
+    report_line(in, answer, "Removed %s of dead letters.",
+                format_count(doc_int(answer, "objects", 0), "object").text);
     return OK;
 }
 

@@ -122,10 +122,9 @@ static status run_fsck(invocation *in, error *err) {
     TRY(url ? check_cluster(&i, url, err) : check_directory(&i, flag_text(in, "data"), err));
     progress_end(&bar);
     print_report(in, result, &i.checked);
-    uint64_t count = i.found.problem_count;
-    if (count)
-        return fail(err, ST_CORRUPT, "%s has %" PRIu64 " problem%s", i.subject, count,
-                    count == 1 ? "" : "s");
+    if (i.found.problem_count)
+        return fail(err, ST_CORRUPT, "%s has %s", i.subject,
+                    format_count((int64_t)i.found.problem_count, "problem").text);
     return OK;
 }
 

@@ -42,7 +42,7 @@ static status maintain_elsewhere(invocation *in, json_t **report, error *err) {
 }
 
 static status get_report(invocation *in, json_t **report, error *err) {
-    if (flag_text(in, "catalog") || flag_text(in, "table-bucket-arn"))
+    if (names_other_catalog(in))
         return maintain_elsewhere(in, report, err);
     json_t *input = doc_keep(&in->mem, json_pack("{sb}", "dryRun", flag_is_set(in, "dry-run")));
     return table_route_call(in, "maintenance", flag_is_set(in, "status") ? NULL : input, report,

@@ -2,6 +2,7 @@
 #include "cli/report.h"
 #include "cli/server_connection.h"
 #include "cli/source_flags.h"
+#include "cli/terminal.h"
 
 #include <stdio.h>
 
@@ -93,33 +94,46 @@ static status create(invocation *in, error *err) {
     return OK;
 }
 
-static void print_pipeline(const json_t *p, arena *mem) {
-    const char *table = doc_text_or(p, "table", "");
+static void add_row(text_table *table, const json_t *p) {
+    const char *target = doc_text_or(p, "table", "");
     if (doc_text(p, "destination"))
-        table = arena_format(mem, "%s at %s", table, doc_text(p, "destination"));
+        target = arena_format(table->mem, "%s at %s", target, doc_text(p, "destination"));
     if (doc_text(p, "from"))
-        table = arena_format(mem, "%s from %s", table, doc_text(p, "from"));
-    printf("%-20s %-8s %7.1f s %12jd %12jd  %s\n", doc_text_or(p, "name", ""),
-           doc_bool(p, "paused", false) ? "PAUSED" : doc_text_or(p, "status", ""),
-           (double)doc_int(p, "lagMs", 0) / SECOND_MS, (intmax_t)doc_int(p, "deliveredRows", 0),
-           (intmax_t)doc_int(p, "deadLetters", 0), table);
-    if (doc_text(p, "reason"))
-        printf("    %s\n", doc_text(p, "reason"));
+        target = arena_format(table->mem, "%s from %s", target, doc_text(p, "from"));
+    table_add(table, "%s", doc_text_or(p, "name", ""));
+    table_add(table, "%s", doc_bool(p, "paused", false) ? "PAUSED" : doc_text_or(p, "status", ""));
+    table_add(table, "%s", format_duration(doc_int(p, "lagMs", 0)).text);
+    table_add(table, "%s", format_number((double)doc_int(p, "deliveredRows", 0), 0).text);
+    table_add(table, "%s", format_number((double)doc_int(p, "deadLetters", 0), 0).text);
+    table_add(table, "%s", target);
+}
+
+static void print_pipelines(const json_t *pipelines, arena *mem) {
+    static const char *const headings[] = {"NAME",         "STATUS", "LAG", "ROWS",
+                                           "DEAD LETTERS", "TABLE",  NULL};
+    text_table table = {mem, "llrrrl"};
+    table_add_headings(&table, headings);
+    size_t index;
+    json_t *each;
+    json_array_foreach (pipelines, index, each)
+        add_row(&table, each);
+    table_print(&table);
+    json_array_foreach (pipelines, index, each) {
+        if (doc_text(each, "reason"))
+            printf("\n%s: %s\n", doc_text_or(each, "name", ""),
+                   one_line(mem, doc_text(each, "reason")));
+    }
 }
 
 static status list(invocation *in, error *err) {
     json_t *answer;
     TRY(server_call_once(in, &(server_request){.method = "GET", .path = "/_calve/v1/pipelines"},
                          &answer, err));
+    const json_t *pipelines = doc_get(answer, "pipelines");
     if (!flag_is_set(in, "json"))
-        printf("%-20s %-8s %9s %12s %12s  %s\n", "NAME", "STATUS", "LAG", "ROWS", "DEAD LETTERS",
-               "TABLE");
-    size_t index;
-    json_t *each;
-    json_array_foreach (doc_get(answer, "pipelines"), index, each) {
-        if (!report_as_json(in, each))
-            print_pipeline(each, &in->mem);
-    }
+        print_pipelines(pipelines, &in->mem);
+    for (size_t i = 0; i < json_array_size(pipelines); i++)
+        report_as_json(in, json_array_get(pipelines, i));
     return OK;
 }
 

@@ -99,12 +99,12 @@ static status run_put(invocation *in, error *err) {
     status result = feed_all(&f, in, err);
     buffer_release(&f.body);
     if (failed(result) && f.stored_rows)
-        error_prefix(err, "after storing %jd records", (intmax_t)f.stored_rows);
+        error_prefix(err, "after storing %s", format_count(f.stored_rows, "record").text);
     TRY(result);
     json_t *counts = report_new(in);
     doc_set_int(counts, "records", f.stored_rows);
     doc_set_int(counts, "malformed", f.malformed_rows);
-    report_line(in, counts, "Put %jd records in %s.", (intmax_t)f.stored_rows, stream);
+    report_line(in, counts, "Put %s in %s.", format_count(f.stored_rows, "record").text, stream);
     if (f.malformed_rows)
         fprintf(stderr, "calve put: %jd of them are not JSON objects; see `calve dlq`\n",
                 (intmax_t)f.malformed_rows);

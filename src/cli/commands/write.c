@@ -155,10 +155,6 @@ static status take_file(writing *w, const char *path, error *err) {
     }
 }
 
-static const char *plural(uint64_t count) {
-    return count == 1 ? "" : "s";
-}
-
 static void print_columns(const char *what, const text_vec *paths) {
     VEC_EACH (path, paths)
         (void)fprintf(stderr, "%s %s%s", path == paths->items ? what : ",", *path,
@@ -189,12 +185,13 @@ static void print_report(invocation *in, const load_report *report) {
                       report->skipped_bytes);
     print_columns("Added columns:", &report->added_columns);
     print_columns("Widened to double:", &report->widened_columns);
-    (void)fprintf(stderr, "Wrote %" PRIu64 " row%s to %s in %" PRIu64 " commit%s\n",
-                  report->good_rows, plural(report->good_rows), table, report->commit_count,
-                  plural(report->commit_count));
+    (void)fprintf(stderr, "Wrote %s to %s in %s\n",
+                  format_count((int64_t)report->good_rows, "row").text, table,
+                  format_count((int64_t)report->commit_count, "commit").text);
     if (report->bad_rows > 0)
-        (void)fprintf(stderr, "Set %" PRIu64 " bad row%s aside in %s\n", report->bad_rows,
-                      plural(report->bad_rows), flag_text(in, "bad-rows"));
+        (void)fprintf(stderr, "Set %s aside in %s\n",
+                      format_count((int64_t)report->bad_rows, "bad row").text,
+                      flag_text(in, "bad-rows"));
     text_vec dropped = {0};
     const char *key;
     json_t *count;
