@@ -76,11 +76,11 @@ def test_registering_needs_every_file_in_the_location(server, lake, statements, 
 def test_widening_is_authorised_on_its_table(server, lake):
     lake.pyiceberg().create_table("app.wide", ROWS.schema)
     table = lake.s3tables.get_table(tableBucketARN=lake.arn, namespace="app", name="wide")
-    request = {"bucket": lake.name, "namespace": "app", "table": "wide", "columns": ["id"]}
+    route = f"/_calve/v1/tables/{lake.name}/app/wide/widen"
 
     def widen_with(*statements):
         keys = User(server, *statements).keys
-        return server.request("POST", "/_calve/v1/widen", request, keys=keys).status
+        return server.request("POST", route, {"columns": ["id"]}, keys=keys).status
 
     assert widen_with(allow("*"), deny("*", table["tableARN"])) == 403
     assert widen_with(allow("calve:WidenColumns", table["tableARN"])) == 200

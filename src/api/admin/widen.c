@@ -1,31 +1,18 @@
 // Widens the columns of a table that a channel manages, which no client may commit to.
 #include "table/widen.h"
 
-#include "api/admin/admin.h"
+#include "api/admin/tables.h"
 #include "api/s3tables/target.h"
-#include "base/arn.h"
 #include "base/memory.h"
 #include "catalog/local_client.h"
 
 #define WIDEN_MEMORY_BYTES (32 * MIB)
 
 static const shape widen_input[] = {
-    {"bucket", SHAPE_STRING, .required = true, .min = 1, .max = 63},
-    {"namespace", SHAPE_STRING, .required = true, .min = 1, .max = 255},
-    {"table", SHAPE_STRING, .required = true, .min = 1, .max = 255},
     {"columns", SHAPE_LIST, .required = true, .min = 1, .max = SCHEMA_MAX_LEAVES,
      .item = &(const shape){.type = SHAPE_STRING, .min = 1}},
     {0},
 };
-
-static status locate_widened(api_call *call, error *err) {
-    TRY(target_bucket(call,
-                      arn_format(call->mem, "s3tables", call->region, call->account, "bucket/%s",
-                                 doc_text(call->input, "bucket")),
-                      err));
-    return target_entry(call, doc_text(call->input, "namespace"), doc_text(call->input, "table"),
-                        false, err);
-}
 
 static status widen_in(api_call *call, const table_target *target, catalog_client *client,
                        error *err) {
@@ -59,7 +46,7 @@ static status widen(api_call *call, error *err) {
 }
 
 const api_operation widen_operations[] = {
-    {"WidenColumns", "calve:WidenColumns", "POST", "/_calve/v1/widen", .input = widen_input,
-     .locate = locate_widened, .run = widen},
+    {"WidenColumns", "calve:WidenColumns", "POST", ADMIN_TABLE_ROUTE "/widen", .input = widen_input,
+     .locate = admin_locate_table, .run = widen},
     {0},
 };

@@ -3,19 +3,20 @@
 #include "cli/progress.h"
 #include "cli/report.h"
 #include "cli/table_connection.h"
+#include "cli/table_route.h"
 
 #include <stdio.h>
 
 // No client may commit to a table that a channel manages.
 static status ask_server(invocation *in, const widening *job, error *err) {
     json_t *input = doc_keep(&in->mem, json_object());
-    slice operand = slice_text(in->operands.items[0]);
-    doc_set(input, "bucket", doc_string(slice_cut(&operand, '.')));
-    doc_set_text(input, "namespace", job->name.namespace_name);
-    doc_set_text(input, "table", job->name.name);
     report_set_texts(input, "columns", &job->paths);
-    server_request request = {.path = "/_calve/v1/widen", .input = input, .patience_ms = DAY_MS};
-    return server_call_once(in, &request, NULL, err);
+    return table_route_call(in, "widen", input, NULL, err);
+}
+
+static status widen_here(invocation *in, widening *job, loaded_table *table, error *err) {
+    SCOPED(progress_end) progress *bar = progress_start("Rewriting", PROGRESS_WAIT, 0);
+    return table_widen(job, table, &in->mem, table, err);
 }
 
 static bool is_managed(invocation *in, const widening *job) {
@@ -36,10 +37,7 @@ static status run_widen(invocation *in, error *err) {
     TRY(table_connect(in, in->operands.items[0], &job.catalog, &job.name, err));
     loaded_table table;
     TRY(client_load_table(job.catalog, job.name, &in->mem, &table, err));
-    SCOPED(progress_end) progress *bar = progress_start("Rewriting", PROGRESS_WAIT, 0);
-    TRY(is_managed(in, &job) ? ask_server(in, &job, err)
-                             : table_widen(&job, &table, &in->mem, &table, err));
-    progress_end(&bar);
+    TRY(is_managed(in, &job) ? ask_server(in, &job, err) : widen_here(in, &job, &table, err));
     json_t *result = report_new(in);
     report_set_texts(result, "widenedColumns", &job.paths);
     if (report_as_json(in, result))
