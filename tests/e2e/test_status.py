@@ -98,3 +98,12 @@ def test_a_stuck_pipeline_says_why_and_fails_the_check(start_server):
     server.restart()
     [after] = json.loads(server.calve("status", "--check", "--json").stdout)["pipelines"]
     assert sum(after["channel"]["series"]["rows"]) == 1
+
+
+def test_trouble_comes_first_so_that_the_limit_cannot_hide_it(start_server):
+    server = start_server()
+    first, last = sorted((Pipeline(server).to_bucket() for _ in range(2)), key=lambda p: p.name)
+    last.role.set_policy(allow("s3:GetObject"))
+    last.put([event(1)])
+    assert last.try_flush().status != 200
+    assert list(pipelines(server)) == [f"{last.name}-bucket", f"{first.name}-bucket"]

@@ -68,19 +68,29 @@ static status add_target(overview *o, const channel_settings *s, json_t *pipelin
     return status_add_table(&o->view, &entry, pipeline, err);
 }
 
+static status add_channel(overview *o, const channel *c, error *err) {
+    json_auto_t *pipeline = json_object();
+    TRY(status_add_channel(&o->view, c, pipeline, err));
+    if (!doc_get(pipeline, "channel"))
+        return OK;
+    TRY(add_source(o, c, pipeline, err));
+    TRY(add_target(o, &c->settings, pipeline, err));
+    add_pipeline(o, pipeline, "channel");
+    return OK;
+}
+
+// Those in trouble come first, so that the limit never hides all of them from a health check.
 static status add_channels(overview *o, error *err) {
     api_call *call = o->view.call;
     channel_vec all;
     TRY(delivery_list(call->services->delivery, o->region, "", INT64_MAX, call->mem, &all, err));
-    for (size_t i = 0; i < all.len && has_room(o); i++) {
-        const channel *c = &all.items[i];
-        json_auto_t *pipeline = json_object();
-        TRY(status_add_channel(&o->view, c, pipeline, err));
-        if (!doc_get(pipeline, "channel"))
-            continue;
-        TRY(add_source(o, c, pipeline, err));
-        TRY(add_target(o, &c->settings, pipeline, err));
-        add_pipeline(o, pipeline, "channel");
+    VEC_EACH (c, &all) {
+        if (has_room(o) && status_is_troubled(&o->view, c))
+            TRY(add_channel(o, c, err));
+    }
+    VEC_EACH (c, &all) {
+        if (has_room(o) && !status_is_troubled(&o->view, c))
+            TRY(add_channel(o, c, err));
     }
     return OK;
 }

@@ -123,6 +123,10 @@ static const char *state_of(const channel *c, int64_t now_ms) {
     return progress->lag_ms > 0 || is_recent ? "flowing" : "idle";
 }
 
+bool status_is_troubled(const status_view *view, const channel *c) {
+    return text_index(CHOICES("stuck", "behind"), state_of(c, view->now_ms)) >= 0;
+}
+
 status status_add_channel(const status_view *view, const channel *c, json_t *pipeline, error *err) {
     api_call *call = view->call;
     access_resource resource = {c->arn};

@@ -16,6 +16,7 @@ typedef struct {
 } status_view;
 
 status_view status_view_of(api_call *call, int64_t minutes);
+bool status_is_troubled(const status_view *view, const channel *c); // Stuck or behind.
 
 MUST_USE status status_add_stream(const status_view *view, const stream_identity *s,
                                   json_t *pipeline, error *err);
