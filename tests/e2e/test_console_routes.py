@@ -35,6 +35,15 @@ def test_every_file_is_built_in_and_served_to_anyone(server):
     assert server.request("GET", "/_calve/console/../package.json", service=None).status == 404
 
 
+def test_a_stored_page_cannot_run_scripts_in_the_consoles_origin(server):
+    bucket, s3 = unique("b"), server.client("s3")
+    s3.create_bucket(Bucket=bucket)
+    s3.put_object(Bucket=bucket, Key="a.html", Body=b"<script></script>", ContentType="text/html")
+    for part in ({}, {"Range": "bytes=0-7"}):
+        headers = s3.get_object(Bucket=bucket, Key="a.html", **part)["ResponseMetadata"]
+        assert headers["HTTPHeaders"]["content-security-policy"] == "sandbox"
+
+
 def test_a_session_has_its_keys_rights_and_outlives_a_restart(start_server):
     server = start_server()
     user = User(server, allow("kinesis:ListStreams"))

@@ -29,7 +29,8 @@ status table_reading_open(api_call *call, table_reading *r, error *err) {
     table_name name = {target->entry.namespace_name, target->entry.name};
     TRY(client_load_table(r->catalog, name, &r->mem, &r->table, err));
     // The caller's right is to the table that had this name a moment ago.
-    if (!text_starts_with(r->table.metadata_location, target->entry.location))
+    const char *folder = arena_format(&r->mem, "%s/", target->entry.location);
+    if (!text_starts_with(r->table.metadata_location, folder))
         return fail(err, ST_CONFLICT, "The name %s.%s now belongs to another table.",
                     name.namespace_name, name.name);
     return scan_plan_open(&r->table, r->table.metadata->current_snapshot, &r->plan, err);
