@@ -12,6 +12,7 @@ from playwright.sync_api import expect
 
 from support.browser import MARKUP
 from support.channels import EVENT_SCHEMA, Pipeline, event, kpl_aggregate
+from support.paths import ROOT
 from support.pipelines import Feed
 from support.readers import duckdb_with_iceberg, rest_catalog
 from support.server import ACCOUNT, KEY_ID, REGION, SECRET, eventually, unique
@@ -298,6 +299,15 @@ def test_what_would_it_cost(console, server, marked):
     estimate = server.request("GET", "/_calve/v1/cost?gbPerDay=500").json()
     expect(console.figure("A month on AWS")).to_have_text(f"${estimate['total']:,.2f}")
     assert len(console.cells("Costs")) == len(estimate["items"])
+
+
+def test_costs_are_in_the_price_files_currency(start_server, tab, tmp_path):
+    path = tmp_path / "prices.json"
+    path.write_text((ROOT / "src/cost/prices.json").read_text().replace("USD", "EUR"))
+    console = tab.open(start_server("--prices", path).url).sign_in()
+    console.go("/cost")
+    expect(console.figure("Of that, delivery")).to_have_text("0.00 EUR")
+    assert "$" not in console.page.locator("main").text_content()
 
 
 def test_more_dead_letters_than_are_read(console, server):

@@ -53,9 +53,12 @@ export function timestamp(time) {
     : date.toISOString().replace("T", " ").slice(0, -5);
 }
 
-/** @param {number} amount @param {number} [digits] At most this many after the point. */
-export function dollars(amount, digits = 2) {
-  if (amount > 0 && amount < 0.005 && digits === 2) return "< $0.01";
+/** @param {number} amount @param {string} currency A price file's, which may be any text.
+ * @param {number} [digits] At most this many after the point.
+ * @returns {string} */
+export function money(amount, currency, digits = 2) {
+  if (amount > 0 && amount < 0.005 && digits === 2) return `< ${money(0.01, currency)}`;
   const options = { minimumFractionDigits: 2, maximumFractionDigits: digits };
-  return `$${amount.toLocaleString("en", options)}`;
+  const figure = amount.toLocaleString("en", options);
+  return currency === "USD" ? `$${figure}` : `${figure} ${currency}`;
 }

@@ -1,6 +1,6 @@
 // What would this cost on AWS?
 import { getCost } from "../lib/api.js";
-import { dollars, duration } from "../lib/format.js";
+import { duration, money } from "../lib/format.js";
 import { latestOnly } from "../lib/timing.js";
 import { bar } from "../ui/charts.js";
 import { field, form, segments } from "../ui/controls.js";
@@ -11,7 +11,7 @@ import { load } from "../ui/states.js";
 /**
  * @typedef {object} Estimate
  * @property {{seconds: number}} [window] Absent from a what-if.
- * @property {{date: string, region: string}} prices
+ * @property {{date: string, region: string, currency: string}} prices
  * @property {{group: string, label: string, quantity: number, unit: string, unitPrice: number,
  *   cost: number}[]} items
  * @property {number} total
@@ -20,17 +20,17 @@ import { load } from "../ui/states.js";
  */
 
 /** @param {Estimate} estimate */
-function totals({ total, firehose, window }) {
+function totals({ total, firehose, window, prices: { currency } }) {
   const basis = window
     ? `at the rate of the last ${duration(window.seconds * 1000)}`
     : "for this what-if";
   return h(
     "div",
     { class: "stats" },
-    stat("A month on AWS", dollars(total), basis),
-    stat("Of that, delivery", dollars(firehose.channelDelivery), "by channels"),
-    stat("With Firehose", dollars(firehose.total), "in place of channels"),
-    stat("Of that, Firehose", dollars(firehose.delivery), "for the same delivery"),
+    stat("A month on AWS", money(total, currency), basis),
+    stat("Of that, delivery", money(firehose.channelDelivery, currency), "by channels"),
+    stat("With Firehose", money(firehose.total, currency), "in place of channels"),
+    stat("Of that, Firehose", money(firehose.delivery, currency), "for the same delivery"),
   );
 }
 
@@ -47,13 +47,13 @@ function breakdown({ items, prices }) {
   ];
   const rows = items.map(({ group, label, quantity, unit, unitPrice, cost }) => [
     [h("span", { class: "muted" }, `${group} · `), label],
-    h("b", {}, dollars(cost)),
+    h("b", {}, money(cost, prices.currency)),
     bar(cost / largest),
     [
       quantity.toLocaleString("en", { maximumFractionDigits: quantity < 100 ? 2 : 0 }),
       h("span", { class: "muted" }, ` ${unit}`),
     ],
-    dollars(unitPrice, 8),
+    money(unitPrice, prices.currency, 8),
   ]);
   const source = `Prices of ${prices.date}, in ${prices.region}`;
   return card("Where it would go", source, grid("Costs", columns, rows));
@@ -105,6 +105,6 @@ export function costPage(_, pageSignal) {
     else show({});
   };
   choose(bases[0]);
-  const subtitle = "What the same work would cost on AWS, in US dollars for 30 days.";
+  const subtitle = "What the same work would cost on AWS in 30 days.";
   return [pageHeader("Cost", subtitle, segments("Basis", bases, choose)), whatIf, place];
 }
