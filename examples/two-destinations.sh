@@ -10,7 +10,6 @@
 set -euo pipefail
 : "${AWS_ENDPOINT_URL:?is not set. Point it at Calve with: eval \"\$(calve env)\"}"
 export AWS_REGION=ap-northeast-1 AWS_DEFAULT_REGION=ap-northeast-1 AWS_DEFAULT_OUTPUT=text AWS_PAGER=
-root="$(dirname "$0")/.."
 calve="${CALVE:-calve}"
 work="$(mktemp -d)"
 trap 'rm -r "$work"' EXIT
@@ -26,7 +25,13 @@ aws s3api create-bucket --bucket example-data \
 aws glue create-registry --registry-name example >/dev/null
 schema=$(aws glue create-schema --registry-id RegistryName=example --schema-name events \
     --data-format JSON --compatibility NONE --query SchemaArn \
-    --schema-definition "file://$root/bench/workloads/events.schema.json")
+    --schema-definition '{
+        "type": "object", "required": ["event_time", "user_id", "action"],
+        "properties": {
+            "event_time": {"type": "string", "format": "date-time"}, "user_id": {"type": "string"},
+            "action": {"type": "string"}, "latency_ms": {"type": "integer"}
+        }
+    }')
 bucket='"BucketARN": "arn:aws:s3:::example-data", "ExpectedBucketOwner": "'$account'"'
 
 echo "== A role for the channels"
