@@ -4,14 +4,13 @@ The user has an inline policy with a condition and two managed ones. The two cal
 one server, and the verdict is the median of the rounds' ratios, since a disk's speed drifts.
 """
 
-import json
 import os
 import statistics
 import tempfile
 
 from common import print_table, workload_path
 from common.figures import Figure
-from common.load import Load
+from common.load import put_load
 from support.access import User, allow
 from support.server import KEY_ID, SECRET, Server
 
@@ -29,9 +28,8 @@ def make_producer(server: Server) -> User:
 
 def put_rate(server: Server, keys: tuple[str, str], batch: int) -> float:
     env = {"AWS_ACCESS_KEY_ID": keys[0], "AWS_SECRET_ACCESS_KEY": keys[1]}
-    flags = ("--json", "--seconds", 1, "--batch", batch)
-    done = server.calve("bench", workload_path("events", 10), *flags, env=env)
-    return Load(**json.loads(done.stdout)).rate
+    flags = ("--seconds", 1, "--batch", batch)
+    return put_load(server, workload_path("events", 10), *flags, env=env).rate
 
 
 def compare(server: Server, user: User, batch: int) -> list[str]:

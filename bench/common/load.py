@@ -1,6 +1,7 @@
 """A real server under the load of `calve bench`."""
 
 import json
+import re
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,8 +30,9 @@ class Load:
         return self.records / self.seconds
 
 
-def put_load(server: Server, source: Path, *flags: object) -> Load:
-    return Load(**json.loads(server.calve("bench", source, "--json", *flags).stdout))
+def put_load(server: Server, source: Path, *flags: object, **options: object) -> Load:
+    printed = json.loads(server.calve("bench", source, "--json", *flags, **options).stdout)
+    return Load(**{re.sub("[A-Z]", r"_\g<0>", key).lower(): printed[key] for key in printed})
 
 
 def process_cpu_seconds(pid: int) -> float:

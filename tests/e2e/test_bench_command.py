@@ -28,7 +28,7 @@ def test_each_line_is_stored_once(server, tmp_path):
     figures = bench(server, tmp_path / "in.jsonl", "--stream", pipeline.name, "--once")
     assert (figures["puts"], figures["records"]) == (3, 1234)
     assert figures["bytes"] == sum(map(len, lines))
-    assert 0 < figures["p50_ms"] <= figures["p99_ms"] <= figures["max_ms"]
+    assert 0 < figures["p50Ms"] <= figures["p99Ms"] <= figures["maxMs"]
     pipeline.flush()
     assert pipeline.ids() == list(range(1234))
 
@@ -57,8 +57,8 @@ def test_an_interrupted_run_reports_and_tidies_up(server):
 def test_throttled_records_are_not_counted_as_stored(tmp_path):
     with Server(tmp_path, "--strict-aws") as strict:
         figures = bench(strict, "--once")
-    assert figures["throttled_records"] > 0
-    assert figures["records"] + figures["throttled_records"] == 50_000
+    assert figures["throttledRecords"] > 0
+    assert figures["records"] + figures["throttledRecords"] == 50_000
 
 
 @pytest.mark.parametrize(

@@ -109,12 +109,18 @@ static double latency_ms(const load_result *result, size_t percentile) {
     return rank ? (double)result->latencies_ns.items[rank - 1] / 1e6 : 0;
 }
 
-static void print_json(const load_result *r) {
-    printf("{\"started_ms\":%" PRId64 ",\"seconds\":%.6f,\"puts\":%zu,\"records\":%" PRId64
-           ",\"bytes\":%" PRId64 ",\"throttled_records\":%" PRId64
-           ",\"p50_ms\":%.3f,\"p99_ms\":%.3f,\"max_ms\":%.3f}\n",
-           r->started_ms, r->seconds, r->latencies_ns.len, r->stored_records, r->stored_bytes,
-           r->throttled_records, latency_ms(r, 50), latency_ms(r, 99), latency_ms(r, 100));
+static const json_t *describe_result(invocation *in, const load_result *r) {
+    json_t *result = report_new(in);
+    doc_set_int(result, "startedMs", r->started_ms);
+    doc_set(result, "seconds", json_real(r->seconds));
+    doc_set_int(result, "puts", (int64_t)r->latencies_ns.len);
+    doc_set_int(result, "records", r->stored_records);
+    doc_set_int(result, "bytes", r->stored_bytes);
+    doc_set_int(result, "throttledRecords", r->throttled_records);
+    doc_set(result, "p50Ms", json_real(latency_ms(r, 50)));
+    doc_set(result, "p99Ms", json_real(latency_ms(r, 99)));
+    doc_set(result, "maxMs", json_real(latency_ms(r, 100)));
+    return result;
 }
 
 static void print_text(const load_result *r) {
@@ -138,8 +144,8 @@ static status measure(invocation *in, const server_connection *server, const cha
     progress *bar = progress_start("Measuring", PROGRESS_WAIT, 0);
     status outcome = load_run(server, plan, &result, err);
     progress_end(&bar);
-    if (succeeded(outcome))
-        (flag_is_set(in, "json") ? print_json : print_text)(&result);
+    if (succeeded(outcome) && !report_as_json(in, describe_result(in, &result)))
+        print_text(&result);
     vec_release(&result.latencies_ns);
     return outcome;
 }
