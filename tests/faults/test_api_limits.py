@@ -471,7 +471,7 @@ OTHERS = [
           lambda aws, n: query(aws, f"SELECT rpad('x', {n}, 'x')"), 12 * MIB, 300 * KIB),
     Limit("Direct writing: A load's id", 128, "128", lambda aws, n: load(aws, text(n))),
     Limit("Direct writing: Destinations", 128, "128", lambda aws, n: add_destination(aws, text(n))),
-    Limit("Direct writing: Destinations", 16_384, "16384",
+    Limit("Direct writing: Destinations", 65_536, "65536",
           lambda aws, n: add_destination(aws, **{"session-token": text(n)})),
 ]
 # fmt: on
