@@ -137,8 +137,7 @@ static status begin_inquiry(inquiry *q, const char *action, const char *service)
         .caller_service = service,
         .facts = {find_fact, q},
     };
-    bool may_reuse =
-        meta_is_shared(q->access->meta) && text_starts_with(action, "kinesis:PutRecord");
+    bool may_reuse = text_starts_with(action, "kinesis:PutRecord");
     return may_reuse ? OK : meta_begin_read(q->access->meta, &q->txn, q->err);
 }
 

@@ -40,24 +40,29 @@ static meta_rows copy_rows(const meta_rows *rows, arena *mem) {
     return copy;
 }
 
-// On a miss, *since_ms says which answers the coming one may join.
-static bool recall(recent_reads *recent, slice key, arena *mem, meta_rows *out, int64_t *since_ms) {
+static uint64_t present_era(const meta_store *meta) {
+    if (meta_is_shared(meta))
+        return (uint64_t)monotonic_ms() / ACCESS_REUSE_MS;
+    return meta_count_commits(meta);
+}
+
+// On a miss, *era says which answers the coming one may join.
+static bool recall(recent_reads *recent, slice key, arena *mem, meta_rows *out, uint64_t *era) {
     LOCK_SCOPE(&recent->lock);
-    int64_t now_ms = monotonic_ms();
-    if (now_ms - recent->since_ms >= ACCESS_REUSE_MS) {
+    *era = present_era(recent->meta);
+    if (*era != recent->era) {
         recent_reads_clear(recent);
-        recent->since_ms = now_ms;
+        recent->era = *era;
     }
-    *since_ms = recent->since_ms;
     const meta_rows *kept = map_get(&recent->answers, key);
     if (kept)
         *out = copy_rows(kept, mem);
     return kept != NULL;
 }
 
-static void keep(recent_reads *recent, slice key, const meta_rows *rows, int64_t since_ms) {
+static void keep(recent_reads *recent, slice key, const meta_rows *rows, uint64_t era) {
     LOCK_SCOPE(&recent->lock);
-    if (since_ms != recent->since_ms || recent->mem.held_bytes > KEPT_MAX_BYTES)
+    if (era != recent->era || recent->mem.held_bytes > KEPT_MAX_BYTES)
         return;
     meta_rows *kept = ARENA_NEW(&recent->mem, meta_rows);
     *kept = copy_rows(rows, &recent->mem);
@@ -66,13 +71,11 @@ static void keep(recent_reads *recent, slice key, const meta_rows *rows, int64_t
 
 status recent_read(recent_reads *recent, meta_statement statement, arena *mem, meta_rows *out,
                    error *err) {
-    if (!meta_is_shared(recent->meta))
-        return meta_read(recent->meta, statement, mem, out, err);
     slice key = key_of(statement, mem);
-    int64_t since_ms;
-    if (recall(recent, key, mem, out, &since_ms))
+    uint64_t era;
+    if (recall(recent, key, mem, out, &era))
         return OK;
     TRY(meta_read(recent->meta, statement, mem, out, err));
-    keep(recent, key, out, since_ms);
+    keep(recent, key, out, era);
     return OK;
 }

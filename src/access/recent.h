@@ -1,8 +1,7 @@
-/* recent.h: what a node of a cluster has lately read about keys and policies.
+/* recent.h: what has lately been read about keys and policies, so that a put needs no query.
  *
- * Otherwise PostgreSQL's load would grow with every put. Changes still hold at once: whoever makes
- * one waits out ACCESS_REUSE_MS before saying so. Where the metadata is not shared, nothing is
- * kept.
+ * Changes still hold at once. On one machine, any commit to the metadata ends the reuse. In a
+ * cluster it lasts ACCESS_REUSE_MS, and whoever makes a change waits that out before saying so.
  *
  * Threads   Any.
  */
@@ -16,8 +15,8 @@ typedef struct {
     meta_store *meta;
 
     mutex lock;
-    int64_t since_ms; // By monotonic_ms. All that is kept was read after it, and expires together.
-    map answers;      // A meta_rows by statement.
+    uint64_t era; // All that is kept was read in it, and expires with it.
+    map answers;  // A meta_rows by statement.
     arena mem;
 } recent_reads;
 

@@ -10,10 +10,11 @@ from contextlib import contextmanager
 import pytest
 
 from support import cluster
-from support.access import User, allow, deny, policy
+from support.access import deny, policy
 from support.channels import Pipeline, event
 from support.errors import refused
 from support.faulty_proxy import FaultyProxy
+from support.revocation import check_that_changes_hold_at_once
 from support.server import Node, eventually
 from support.streams import (
     HASH_KEYS,
@@ -219,36 +220,8 @@ def test_a_put_follows_deletion_and_settings_on_another_node(pair, a, b):
         late.result()
 
 
-def test_a_change_of_access_holds_at_once_on_a_node_that_takes_puts(pair, b):
-    name = make_stream(b, ShardCount=1)
-    arn, user = stream_arn(name), User(pair.b)
-    kinesis = pair.a.client("kinesis", keys=user.keys)
-    grant = policy(allow("kinesis:PutRecord", arn, Principal={"AWS": user.arn}))
-    denial = policy(deny("kinesis:PutRecord", arn, Principal="*"))
-
-    def may_put():
-        try:
-            return bool(put(kinesis, name, b"x"))
-        except kinesis.exceptions.ClientError:
-            return False
-
-    def make_again():
-        b.delete_stream(StreamName=name)
-        b.create_stream(StreamName=name, ShardCount=1)
-
-    for change, is_allowed in [
-        (lambda: b.put_resource_policy(ResourceARN=arn, Policy=grant), True),
-        (make_again, False),
-        (lambda: user.set_policy(allow("kinesis:*")), True),
-        (lambda: b.put_resource_policy(ResourceARN=arn, Policy=denial), False),
-        (lambda: b.delete_resource_policy(ResourceARN=arn), True),
-        (lambda: user.set_policy(deny("kinesis:*")), False),
-        (lambda: user.set_policy(allow("kinesis:*")), True),
-        (user.delete_key, False),
-    ]:
-        assert may_put() != is_allowed
-        change()
-        assert may_put() == is_allowed
+def test_a_change_of_access_holds_at_once_on_a_node_that_takes_puts(pair):
+    check_that_changes_hold_at_once(changer=pair.b, taker=pair.a)
 
 
 def test_a_repeat_that_overtakes_its_first_put_is_stored_once(pair, a, b):

@@ -7,6 +7,7 @@ import pytest
 from support.access import User, allow, deny, policy
 from support.errors import refused
 from support.iceberg import Warehouse
+from support.revocation import check_that_changes_hold_at_once
 from support.server import ACCOUNT, REGION, unique
 
 STREAMS = f"arn:aws:kinesis:{REGION}:{ACCOUNT}:stream/"
@@ -307,3 +308,7 @@ def test_another_spelling_of_an_arn_does_not_slip_past_a_deny(server, tagged_use
     tagged_user.set_policy(allow("iam:*"), deny("iam:*", tagged_user.arn))
     with refused("AccessDenied", "explicit deny"):
         tagged_user.client("iam").get_user(UserName=tagged_user.name.upper())
+
+
+def test_a_change_of_access_holds_at_once_for_puts(server):
+    check_that_changes_hold_at_once(changer=server, taker=server)

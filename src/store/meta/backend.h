@@ -28,6 +28,7 @@ typedef struct {
 
 struct meta_store {
     const meta_backend *backend;
+    _Atomic uint64_t commits; // A store that only one server uses counts each before it returns.
 };
 
 struct meta_txn {

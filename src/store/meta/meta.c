@@ -24,6 +24,10 @@ void meta_end(meta_txn **txn) {
     *txn = NULL;
 }
 
+uint64_t meta_count_commits(const meta_store *store) {
+    return store->commits;
+}
+
 bool meta_is_shared(const meta_store *store) {
     return store->backend->notify != NULL;
 }

@@ -64,6 +64,9 @@ MUST_USE status meta_next_id(meta_txn *txn, const char *counter, int64_t *out, e
 MUST_USE status meta_migrate(meta_store *store, const char *component, const char *const *steps,
                              error *err);
 
+// For a store that is not shared: while this count stays the same, what was read still holds.
+uint64_t meta_count_commits(const meta_store *store);
+
 // Whether several servers may use the store at once. The next two are only for such a store, and
 // peers.h is their one caller.
 bool meta_is_shared(const meta_store *store);

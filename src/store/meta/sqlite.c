@@ -242,6 +242,7 @@ static status begin(meta_store *base, meta_intent intent, meta_txn **out, error 
 
 static status commit(meta_txn *txn, error *err) {
     status result = meta_run(txn, SQL("COMMIT"), err);
+    ((connection *)txn)->store->base.commits++;
     // The commit record may have reached the disk before the error, and then a restart finds it.
     return result.code == ST_IO ? (status){ST_UNKNOWN_OUTCOME} : result;
 }
