@@ -12,11 +12,13 @@ export AWS_EC2_METADATA_DISABLED=true
 use_python_tools() {
     local venv="$CALVE_TOOLS/python"
     mkdir -p "$CALVE_TOOLS"
+    unset PYTHONDONTWRITEBYTECODE # Modules are compiled on first use, and must stay so.
     (
         flock 9
         if ! cmp -s tests/requirements.txt "$venv/requirements.txt"; then
             [ -x "$venv/bin/pip" ] || python3 -m venv "$venv"
-            "$venv/bin/pip" install --quiet --disable-pip-version-check -r tests/requirements.txt
+            "$venv/bin/pip" install --quiet --disable-pip-version-check --no-compile \
+                -r tests/requirements.txt
             cp tests/requirements.txt "$venv/requirements.txt"
         fi
     ) 9>"$CALVE_TOOLS/python.lock"
