@@ -12,7 +12,7 @@ static status find_source(const schema *s, const partition_field *f, const field
         return fail(err, ST_INVALID, "the rows have no column %d outside lists and maps",
                     f->source_id);
     *out = source;
-    return transform_check(f->transform, source->type, err);
+    return transform_check_storable(f->transform, source->type, err);
 }
 
 status partitioner_init(partitioner *p, const table_metadata *m, const schema *s,

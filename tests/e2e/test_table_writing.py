@@ -36,7 +36,7 @@ from pyiceberg.types import (
 )
 
 from support.iceberg_files import data_files, read_avro, read_bytes
-from support.table_tool import Tables
+from support.table_tool import Refused, Tables
 
 LETTERS = "ab\x7fé\ud7ff🧊\U0010ffff"
 COLUMNS = {
@@ -232,6 +232,22 @@ def test_a_double_partition_keeps_every_digit(warehouse):
     table = warehouse.create(schema, spec)
     warehouse.append(table, pa.table({"x": [math.pi]}, schema=schema.as_arrow()))
     assert [file["partition"] for file in data_files(table)] == [{"x": math.pi}]
+
+
+def test_a_truncated_decimal_never_wraps_around(warehouse):
+    """A manifest gives two digits one byte, which holds -128 and no less."""
+    schema = Schema(NestedField(1, "x", DecimalType(2, 0)))
+    rows = pa.table({"x": [Decimal(-99)]}, schema=schema.as_arrow())
+
+    def write(transform):
+        spec = PartitionSpec(PartitionField(1, 1000, parse_transform(transform), "part"))
+        table = warehouse.create(schema, spec)
+        warehouse.append(table, rows)
+        return [task.file.partition[0] for task in table.scan().plan_files()]
+
+    assert write("truncate[128]") == [-128]
+    with pytest.raises(Refused, match=r"truncate\[129\] is too wide for a decimal of 2 digits"):
+        write("truncate[129]")
 
 
 @pytest.mark.parametrize("version", ["2", "3"])

@@ -133,6 +133,7 @@ bool type_holds_bytes(type_kind kind); // Whether its datums use `bytes`.
 bool type_equal(data_type a, data_type b);
 const char *type_name(data_type type, arena *mem); // As Iceberg writes it: "decimal(9, 2)".
 MUST_USE status type_parse(const char *name, arena *mem, data_type *out, error *err); // Primitives.
+int128 decimal_largest(int32_t precision);                                            // Unscaled.
 size_t decimal_stored_bytes(int32_t precision); // The fewest that hold every value.
 
 extern const char *const geography_algorithms[]; // In Parquet's order, and then a null.

@@ -151,12 +151,17 @@ status type_parse(const char *name, arena *mem, data_type *out, error *err) {
     return fail(err, ST_INVALID, "\"%s\" is not an Iceberg type", name);
 }
 
-size_t decimal_stored_bytes(int32_t precision) {
-    uint128 limit = 1;
+int128 decimal_largest(int32_t precision) {
+    int128 nines = 0;
     for (int32_t i = 0; i < precision; i++)
-        limit *= 10;
+        nines = (nines * 10) + 9;
+    return nines;
+}
+
+size_t decimal_stored_bytes(int32_t precision) {
+    uint128 largest = (uint128)decimal_largest(precision);
     size_t bytes = 1;
-    while (limit > (uint128)1 << ((8 * bytes) - 1))
+    while (largest >= (uint128)1 << ((8 * bytes) - 1))
         bytes++;
     return bytes;
 }

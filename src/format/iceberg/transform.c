@@ -180,6 +180,18 @@ static int128 round_down(int128 value, int32_t width) {
     return value - (remainder < 0 ? remainder + width : remainder);
 }
 
+status transform_check_storable(transform t, data_type source, error *err) {
+    TRY(transform_check(t, source, err));
+    if (t.kind != TRANSFORM_TRUNCATE || source.kind != TYPE_DECIMAL)
+        return OK;
+    int128 lowest = round_down(-decimal_largest(source.precision), t.parameter);
+    uint8_t digits[DECIMAL_MAX_BYTES];
+    if (decimal_to_bytes(lowest, digits).len <= decimal_stored_bytes(source.precision))
+        return OK;
+    return fail(err, ST_INVALID, "truncate[%d] is too wide for a decimal of %d digits", t.parameter,
+                source.precision);
+}
+
 // Near their minimum, ints and longs wrap around as they do in Java, whose readers prune by this.
 static datum truncate_value(type_kind kind, datum value, int32_t width) {
     switch (kind) {

@@ -32,6 +32,10 @@ bool transform_equal(transform a, transform b);
 // ST_INVALID, naming both, if the transform is unknown or does not apply to the type.
 MUST_USE status transform_check(transform t, data_type source, error *err);
 
+// The same, and ST_INVALID if a manifest could not hold every result: rounding down can take a
+// negative decimal out of the bytes that its type has there.
+MUST_USE status transform_check_storable(transform t, data_type source, error *err);
+
 // Days are of type date, the other time units and buckets of type int.
 data_type transform_result_type(transform t, data_type source);
 
