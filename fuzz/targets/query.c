@@ -16,7 +16,7 @@ static const shape point = {
 
 static const shape rules[] = {
     {"Name", SHAPE_STRING, .min = 1, .max = 64},
-    {"Unit", SHAPE_STRING, .choices = CHOICES("Seconds", "Bytes")},
+    {"Unit", SHAPE_STRING, .choices = TEXTS("Seconds", "Bytes")},
     {"Count", SHAPE_INT, .min = -5, .max = 1000},
     {"Flag", SHAPE_BOOL},
     {"Data", SHAPE_BLOB, .max = 16},

@@ -227,7 +227,7 @@ static status check_value(const comparison *c, const json_t *value, error *err) 
     else if (c->kind == OF_ADDRESS)
         is_readable = read_network(text, &range);
     else
-        is_readable = patterns_include((const char *const[]){"true", "false", NULL}, text);
+        is_readable = patterns_include(TEXTS("true", "false"), text);
     return is_readable ? OK : fail(err, ST_INVALID, "%s cannot compare with '%s'", c->name, text);
 }
 

@@ -2,8 +2,6 @@
 #include "access/policy.h"
 #include "base/arn.h"
 
-#define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
-
 static status check_elements(const json_t *object, const char *const *allowed, error *err) {
     if (!json_is_object(object))
         return fail(err, ST_INVALID, "it must be a JSON object");
@@ -87,7 +85,7 @@ static status check_principals(const json_t *statement, error *err) {
     const json_t *principals;
     TRY(find_one_form(statement, "Principal", "NotPrincipal", &principals, err));
     if (!text_equal(json_string_value(principals), "*")) {
-        TRY_IN(check_elements(principals, NAMES("AWS", "Service"), err), err, "Principal");
+        TRY_IN(check_elements(principals, TEXTS("AWS", "Service"), err), err, "Principal");
         if (json_object_size(principals) == 0)
             return fail(err, ST_INVALID, "Principal is empty");
         if (json_object_get(principals, "AWS"))
@@ -107,16 +105,16 @@ static status check_principals(const json_t *statement, error *err) {
 
 static const char *const *const statement_elements[] = {
     [POLICY_IDENTITY] =
-        NAMES("Sid", "Effect", "Action", "NotAction", "Condition", "Resource", "NotResource"),
-    [POLICY_RESOURCE] = NAMES("Sid", "Effect", "Action", "NotAction", "Condition", "Resource",
+        TEXTS("Sid", "Effect", "Action", "NotAction", "Condition", "Resource", "NotResource"),
+    [POLICY_RESOURCE] = TEXTS("Sid", "Effect", "Action", "NotAction", "Condition", "Resource",
                               "NotResource", "Principal", "NotPrincipal"),
-    [POLICY_TRUST] = NAMES("Sid", "Effect", "Action", "NotAction", "Condition", "Principal"),
+    [POLICY_TRUST] = TEXTS("Sid", "Effect", "Action", "NotAction", "Condition", "Principal"),
 };
 
 static status check_statement(const json_t *statement, policy_kind kind, const char *service,
                               error *err) {
     TRY(check_elements(statement, statement_elements[kind], err));
-    if (text_index(NAMES("Allow", "Deny"), doc_text(statement, "Effect")) < 0)
+    if (text_index(TEXTS("Allow", "Deny"), doc_text(statement, "Effect")) < 0)
         return fail(err, ST_INVALID, "Effect must be Allow or Deny");
     if (json_object_get(statement, "Condition"))
         TRY(conditions_check(json_object_get(statement, "Condition"), err));
@@ -141,9 +139,9 @@ static status check_document(const char *text, policy_kind kind, const char *ser
     if (!policy)
         return fail(err, ST_INVALID, "line %d: %s", why.line, why.text);
 
-    TRY(check_elements(policy, NAMES("Version", "Id", "Statement"), err));
+    TRY(check_elements(policy, TEXTS("Version", "Id", "Statement"), err));
     if (json_object_get(policy, "Version") &&
-        text_index(NAMES("2012-10-17", "2008-10-17"), doc_text(policy, "Version")) < 0)
+        text_index(TEXTS("2012-10-17", "2008-10-17"), doc_text(policy, "Version")) < 0)
         return fail(err, ST_INVALID, "Version must be 2012-10-17");
     const json_t *statements = doc_get(policy, "Statement");
     if (policy_value_count(statements) == 0)

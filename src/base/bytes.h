@@ -29,10 +29,6 @@ static inline uint64_t load_le64(const void *from) {
     return value;
 }
 
-static inline uint32_t load_be32(const void *from) {
-    return __builtin_bswap32(load_le32(from));
-}
-
 static inline uint64_t load_be64(const void *from) {
     return __builtin_bswap64(load_le64(from));
 }

@@ -65,7 +65,9 @@ bool text_equal(const char *a, const char *b);
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
 
-// The place of `text` in a null-terminated list, or -1.
+#define TEXTS(...) ((const char *const[]){__VA_ARGS__, NULL}) // A null-terminated list.
+
+// The place of `text` in such a list, or -1.
 int text_index(const char *const *list, const char *text);
 
 static inline bool ascii_is_upper(uint8_t c) {

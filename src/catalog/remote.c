@@ -4,8 +4,6 @@
 #include "catalog/rest_client.h"
 #include "store/object/s3.h"
 
-#define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
-
 const char *const remote_setting_names[] = {
     "table-bucket-arn", "catalog",     "bucket",       "warehouse",     "catalog-auth",
     "signing-name",     "oauth-token", "oauth-client", "oauth-scope",   "oauth-uri",
@@ -14,7 +12,7 @@ const char *const remote_setting_names[] = {
 };
 
 bool remote_setting_is_secret(const char *name) {
-    return text_index(NAMES("oauth-token", "oauth-client", "secret-access-key", "session-token"),
+    return text_index(TEXTS("oauth-token", "oauth-client", "secret-access-key", "session-token"),
                       name) >= 0;
 }
 
@@ -49,10 +47,10 @@ static status check_setting(const char *name, const char *value, error *err) {
     }
     SCOPED(arena_release) arena mem = {0};
     http_url url;
-    if (text_index(NAMES("catalog", "oauth-uri", "endpoint", "s3-endpoint"), name) >= 0)
+    if (text_index(TEXTS("catalog", "oauth-uri", "endpoint", "s3-endpoint"), name) >= 0)
         TRY_IN(http_url_parse(value, &mem, &url, err), err, "%s", name);
     const char *plain = "abcdefghijklmnopqrstuvwxyz0123456789-_.";
-    if (text_index(NAMES("bucket", "region"), name) >= 0 && value[strspn(value, plain)])
+    if (text_index(TEXTS("bucket", "region"), name) >= 0 && value[strspn(value, plain)])
         return fail(err, ST_INVALID, "'%s' is not a %s's name", value, name);
     return OK;
 }
@@ -68,17 +66,17 @@ static status check_companions(const json_t *settings, error *err) {
         const char *name;
         const char *const *needs; // One of these.
     } rules[] = {
-        {"warehouse", NAMES("catalog")},
-        {"catalog-auth", NAMES("catalog", "table-bucket-arn")},
-        {"signing-name", NAMES("catalog", "table-bucket-arn")},
-        {"oauth-token", NAMES("catalog", "table-bucket-arn")},
-        {"oauth-client", NAMES("catalog", "table-bucket-arn")},
-        {"oauth-scope", NAMES("oauth-client")},
-        {"oauth-uri", NAMES("oauth-client")},
-        {"endpoint", NAMES("table-bucket-arn", "bucket")},
-        {"access-key-id", NAMES("secret-access-key")},
-        {"secret-access-key", NAMES("access-key-id")},
-        {"session-token", NAMES("access-key-id")},
+        {"warehouse", TEXTS("catalog")},
+        {"catalog-auth", TEXTS("catalog", "table-bucket-arn")},
+        {"signing-name", TEXTS("catalog", "table-bucket-arn")},
+        {"oauth-token", TEXTS("catalog", "table-bucket-arn")},
+        {"oauth-client", TEXTS("catalog", "table-bucket-arn")},
+        {"oauth-scope", TEXTS("oauth-client")},
+        {"oauth-uri", TEXTS("oauth-client")},
+        {"endpoint", TEXTS("table-bucket-arn", "bucket")},
+        {"access-key-id", TEXTS("secret-access-key")},
+        {"secret-access-key", TEXTS("access-key-id")},
+        {"session-token", TEXTS("access-key-id")},
     };
     for (size_t i = 0; i < COUNT_OF(rules); i++) {
         const char *const *needs = rules[i].needs;

@@ -38,7 +38,7 @@ static status match_choice(invocation *in, const flag *f, const char **value, er
 }
 
 static bool is_truth(const char *value) {
-    return text_index((const char *const[]){"1", "true", "yes", "on", NULL}, value) >= 0;
+    return text_index(TEXTS("1", "true", "yes", "on"), value) >= 0;
 }
 
 static status give(invocation *in, const flag *f, const char *value, error *err) {

@@ -53,7 +53,6 @@ typedef struct command {
 } command;
 
 #define FLAG_TABLES(...) ((const flag *const[]){__VA_ARGS__, NULL})
-#define FLAG_CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 const char *flag_text(const invocation *in, const char *name); // The last value, or null.
 text_vec flag_list(invocation *in, const char *name);          // Every value, in order.

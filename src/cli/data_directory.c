@@ -34,7 +34,7 @@ static status check_is_unused(const filesystem *fs, const char *path, arena *mem
     text_vec names;
     TRY(fs_list(fs, path, mem, &names, err));
     VEC_EACH (name, &names) {
-        if (text_index((const char *const[]){"lock", "lost+found", NULL}, *name) < 0 &&
+        if (text_index(TEXTS("lock", "lost+found"), *name) < 0 &&
             !text_starts_with(*name, "VERSION."))
             return fail(err, ST_INVALID,
                         "%s is not a Calve data directory: it holds '%s' and no VERSION file. "

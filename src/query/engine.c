@@ -41,7 +41,7 @@ static void write_opening(engine *e, const char *directory, size_t memory_bytes)
     SCOPED(arena_release) arena mem = {0};
     buffer *script = &e->script;
     buffer_append_text(script, ".mode trash\n");
-    for (const char *const *name = WORDS("httpfs", "avro", "iceberg"); *name; name++) {
+    for (const char *const *name = TEXTS("httpfs", "avro", "iceberg"); *name; name++) {
         buffer_append_text(script, "LOAD ");
         sql_append_string(script, arena_format(&mem, "%s/%s.duckdb_extension", directory, *name));
         buffer_append_text(script, ";\n");
@@ -83,7 +83,7 @@ status engine_open(const runtime *rt, const engine_options *options, const query
     SCOPED(engine_close) engine *e = NEW(engine);
     e->gateway = gateway;
     sandbox_options confined = {
-        .arguments = WORDS(program, "-no-init", "-batch", "-bail"),
+        .arguments = TEXTS(program, "-no-init", "-batch", "-bail"),
         .directory = directory,
         .port = gateway->port,
         .memory_bytes =

@@ -21,19 +21,19 @@ static status show_names(query_run *run, error *err) {
     sql_name parent = run->statement->target;
     if (run->statement->verb == SQL_SHOW_DATABASES)
         parent.database = NULL;
-    name_columns(run, WORDS(parent.database ? "tab_name" : "database_name"));
+    name_columns(run, TEXTS(parent.database ? "tab_name" : "database_name"));
     text_vec names = {0};
     TRY(run_list_names(run, &parent, &names, err));
     VEC_EACH (name, &names) {
         if (sql_name_matches(run->statement->pattern, *name))
-            TRY(write_line(run, WORDS(*name), err));
+            TRY(write_line(run, TEXTS(*name), err));
     }
     return OK;
 }
 
 static status show_columns(query_run *run, const json_t *table, error *err) {
     bool is_brief = run->statement->verb == SQL_SHOW_COLUMNS;
-    name_columns(run, is_brief ? WORDS("field") : WORDS("col_name", "data_type", "comment"));
+    name_columns(run, is_brief ? TEXTS("field") : TEXTS("col_name", "data_type", "comment"));
     const json_t *columns = doc_get(doc_get(table, "StorageDescriptor"), "Columns");
     if (run->statement->target.bucket)
         columns = doc_keep(run->mem, iceberg_schema_to_glue(metadata_current_schema(table)));
@@ -42,13 +42,13 @@ static status show_columns(query_run *run, const json_t *table, error *err) {
     json_array_foreach (columns, i, column) {
         const char *type = is_brief ? NULL : doc_text_or(column, "Type", "");
         TRY(write_line(
-            run, WORDS(doc_text(column, "Name"), type, doc_text_or(column, "Comment", "")), err));
+            run, TEXTS(doc_text(column, "Name"), type, doc_text_or(column, "Comment", "")), err));
     }
     return OK;
 }
 
 static status show_properties(query_run *run, const json_t *table, error *err) {
-    name_columns(run, WORDS("prpt_name", "prpt_value"));
+    name_columns(run, TEXTS("prpt_name", "prpt_value"));
     const char *wanted = run->statement->pattern;
     json_t *properties =
         doc_get(table, run->statement->target.bucket ? "properties" : "Parameters");
@@ -56,7 +56,7 @@ static status show_properties(query_run *run, const json_t *table, error *err) {
     json_t *value;
     json_object_foreach (properties, key, value) {
         if (!wanted || text_equal(key, wanted))
-            TRY(write_line(run, WORDS(key, json_string_value(value)), err));
+            TRY(write_line(run, TEXTS(key, json_string_value(value)), err));
     }
     return OK;
 }

@@ -52,7 +52,7 @@ static const api_operation *const operations[] = {
 
 const api_service admin_api = {
     .title = "Calve",
-    .signing_names = CHOICES("calve"),
+    .signing_names = TEXTS("calve"),
     .path_prefix = "/_calve",
     .accepts_basic_auth = true,
     .protocol = protocol,

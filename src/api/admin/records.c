@@ -70,7 +70,7 @@ static status unpack_body(slice body, buffer *text, error *err) {
 
 static status check_encoding(const api_call *call, error *err) {
     const char *encoding = http_find(&call->http->headers, "content-encoding");
-    if (encoding && text_index(CHOICES("gzip", "zstd", "identity"), encoding) < 0)
+    if (encoding && text_index(TEXTS("gzip", "zstd", "identity"), encoding) < 0)
         return fail(err, ST_INVALID, "The Content-Encoding must be gzip or zstd, not %s.",
                     encoding);
     return OK;

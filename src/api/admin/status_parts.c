@@ -124,7 +124,7 @@ static const char *state_of(const channel *c, int64_t now_ms) {
 }
 
 bool status_is_troubled(const status_view *view, const channel *c) {
-    return text_index(CHOICES("stuck", "behind"), state_of(c, view->now_ms)) >= 0;
+    return text_index(TEXTS("stuck", "behind"), state_of(c, view->now_ms)) >= 0;
 }
 
 status status_add_channel(const status_view *view, const channel *c, json_t *pipeline, error *err) {

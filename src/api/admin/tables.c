@@ -49,7 +49,7 @@ static status restore_table_files(api_call *call, error *err) {
 // A snapshot's id travels as text, because JavaScript would round the number.
 static const shape rollback_input[] = {
     {"snapshotId", SHAPE_STRING, .required = true},
-    {"records", SHAPE_STRING, .choices = CHOICES("redeliver", "discard")},
+    {"records", SHAPE_STRING, .choices = TEXTS("redeliver", "discard")},
     {"dryRun", SHAPE_BOOL, .unsupported = "A rollback has no dry run."},
     {0},
 };

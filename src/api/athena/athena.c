@@ -79,7 +79,7 @@ static const api_protocol *choose_protocol(const http_exchange *x) {
 
 const api_service athena_api = {
     .title = "Athena",
-    .signing_names = CHOICES("athena"),
+    .signing_names = TEXTS("athena"),
     .target_prefix = "AmazonAthena",
     .protocol = choose_protocol,
     .operations =

@@ -65,7 +65,7 @@ static status locate_execution(api_call *call, error *err) {
 }
 
 static const char *statement_type(const char *verb) {
-    if (text_index(CHOICES("SELECT", "INSERT", "UPDATE", "DELETE", "MERGE"), verb) >= 0)
+    if (text_index(TEXTS("SELECT", "INSERT", "UPDATE", "DELETE", "MERGE"), verb) >= 0)
         return "DML";
     return text_starts_with(verb, "SHOW") || text_starts_with(verb, "DESCRIBE") ? "UTILITY" : "DDL";
 }
@@ -263,7 +263,7 @@ static const shape results_input[] = {
     {"QueryExecutionId", EXECUTION_ID, .required = true},
     {"MaxResults", SHAPE_INT, .min = 1, .max = RESULT_PAGE_ROWS},
     {"NextToken", SHAPE_STRING},
-    {"QueryResultType", SHAPE_STRING, .choices = CHOICES("DATA_ROWS")},
+    {"QueryResultType", SHAPE_STRING, .choices = TEXTS("DATA_ROWS")},
     {0},
 };
 

@@ -86,8 +86,8 @@ static status get_work_group(api_call *call, error *err) {
     summarize(call, described, &group);
     json_t *configuration = member_object(group.document, "Configuration");
     member_object(configuration, "ResultConfiguration");
-    for (const char *const *key = CHOICES("EnforceWorkGroupConfiguration", "RequesterPaysEnabled",
-                                          "PublishCloudWatchMetricsEnabled");
+    for (const char *const *key = TEXTS("EnforceWorkGroupConfiguration", "RequesterPaysEnabled",
+                                        "PublishCloudWatchMetricsEnabled");
          *key; key++)
         doc_set_bool(configuration, *key, doc_bool(configuration, *key, false));
     athena_set_engine_version(configuration);
@@ -196,7 +196,7 @@ static const shape group_input[] = {
 static const shape update_input[] = {
     {"WorkGroup", ATHENA_WORK_GROUP, .required = true},
     {"Description", SHAPE_STRING, .max = 1024},
-    {"State", SHAPE_STRING, .choices = CHOICES("ENABLED", "DISABLED")},
+    {"State", SHAPE_STRING, .choices = TEXTS("ENABLED", "DISABLED")},
     {"ConfigurationUpdates", SHAPE_STRUCT, .members = configuration_members},
     {0},
 };

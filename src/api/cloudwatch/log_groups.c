@@ -15,7 +15,7 @@ static const shape group_input[] = {
     LOG_GROUP_RULE("logGroupName", true),
     {"kmsKeyId", SHAPE_STRING, .unsupported = "encryption at rest is the disk's job"},
     {"tags", SHAPE_ANY, .unsupported = "log groups have no tags"},
-    {"logGroupClass", SHAPE_STRING, .choices = CHOICES("STANDARD")},
+    {"logGroupClass", SHAPE_STRING, .choices = TEXTS("STANDARD")},
     {"deletionProtectionEnabled", SHAPE_BOOL, .unsupported = "any log group can be deleted"},
     {0},
 };
@@ -30,7 +30,7 @@ static const shape describe_groups_input[] = {
     LOG_GROUP_RULE("logGroupNamePrefix", false),
     {"logGroupNamePattern", SHAPE_STRING, .unsupported = BY_PREFIX},
     {"logGroupIdentifiers", SHAPE_ANY, .unsupported = BY_PREFIX},
-    {"logGroupClass", SHAPE_STRING, .choices = CHOICES("STANDARD")},
+    {"logGroupClass", SHAPE_STRING, .choices = TEXTS("STANDARD")},
     {"accountIdentifiers", SHAPE_ANY, .unsupported = "a server has one account"},
     PAGE_RULES,
     {0},
@@ -39,7 +39,7 @@ static const shape describe_groups_input[] = {
 static const shape describe_streams_input[] = {
     LOG_GROUP_RULES,
     LOG_STREAM_RULE("logStreamNamePrefix", false),
-    {"orderBy", SHAPE_STRING, .choices = CHOICES("LogStreamName", "LastEventTime")},
+    {"orderBy", SHAPE_STRING, .choices = TEXTS("LogStreamName", "LastEventTime")},
     {"descending", SHAPE_BOOL},
     PAGE_RULES,
     {0},
@@ -181,7 +181,7 @@ static const api_operation *const operations[] = {group_operations, log_event_op
 
 const api_service cloudwatch_logs_api = {
     .title = "CloudWatch Logs",
-    .signing_names = CHOICES("logs"),
+    .signing_names = TEXTS("logs"),
     .target_prefix = "Logs_20140328",
     .protocol = protocol,
     .operations = operations,

@@ -4,7 +4,7 @@
 
 #define NO_PERCENTILES "only the count, sum, minimum and maximum of each minute are kept"
 #define ONE_ACCOUNT "a server has one account"
-#define STATISTICS CHOICES("SampleCount", "Average", "Sum", "Minimum", "Maximum")
+#define STATISTICS TEXTS("SampleCount", "Average", "Sum", "Minimum", "Maximum")
 #define PERIOD_RULE {"Period", SHAPE_INT, .required = true, .min = 1, .max = INT32_MAX}
 #define WINDOW_RULES                                                                               \
     {"StartTime", SHAPE_TIMESTAMP, .required = true}, {                                            \
@@ -30,7 +30,7 @@ static const shape list_metrics_input[] = {
     {"Dimensions", SHAPE_LIST, .max = 10,
      .item = &(const shape){.type = SHAPE_STRUCT, .members = dimension_filter}},
     {"NextToken", SHAPE_STRING},
-    {"RecentlyActive", SHAPE_STRING, .choices = CHOICES("PT3H")},
+    {"RecentlyActive", SHAPE_STRING, .choices = TEXTS("PT3H")},
     {"OwningAccount", SHAPE_STRING, .unsupported = ONE_ACCOUNT},
     {0},
 };
@@ -74,7 +74,7 @@ static const shape get_data_input[] = {
      .item = &(const shape){.type = SHAPE_STRUCT, .members = data_query_members}},
     WINDOW_RULES,
     {"NextToken", SHAPE_STRING},
-    {"ScanBy", SHAPE_STRING, .choices = CHOICES("TimestampDescending", "TimestampAscending")},
+    {"ScanBy", SHAPE_STRING, .choices = TEXTS("TimestampDescending", "TimestampAscending")},
     {"MaxDatapoints", SHAPE_INT, .min = 1},
     {0},
 };

@@ -85,7 +85,7 @@ static const api_operation *const operations[] = {metric_read_operations, metric
 
 const api_service cloudwatch_api = {
     .title = "CloudWatch",
-    .signing_names = CHOICES("monitoring"),
+    .signing_names = TEXTS("monitoring"),
     .target_prefix = "GraniteServiceVersion20100801",
     .xml_namespace = "http://monitoring.amazonaws.com/doc/2010-08-01/",
     .is_query_compatible = true,

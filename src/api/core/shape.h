@@ -42,8 +42,6 @@ struct shape {
     const char *unsupported;    // Not null: the member is refused when given, with this reason.
 };
 
-#define CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})
-
 // Keeps compiled patterns. Any thread may use it.
 typedef struct shape_checker shape_checker;
 

@@ -22,7 +22,7 @@ static const api_protocol *glue_protocol(const http_exchange *x) {
 
 const api_service glue_api = {
     .title = "Glue",
-    .signing_names = CHOICES("glue"),
+    .signing_names = TEXTS("glue"),
     .target_prefix = "AWSGlue",
     .protocol = glue_protocol,
     .operations =

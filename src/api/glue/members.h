@@ -18,7 +18,7 @@ extern const shape glue_tag_value;
 #define GLUE_ARN SHAPE_STRING, .min = 1, .max = 10240, .pattern = "arn:aws[a-z-]*:glue:.*"
 #define GLUE_DESCRIPTION SHAPE_STRING, .max = 2048
 #define GLUE_DEFINITION SHAPE_STRING, .min = 1, .max = 170000, .is_private = true
-#define GLUE_DATA_FORMAT SHAPE_STRING, .choices = CHOICES("AVRO", "JSON", "PROTOBUF")
+#define GLUE_DATA_FORMAT SHAPE_STRING, .choices = TEXTS("AVRO", "JSON", "PROTOBUF")
 #define GLUE_TAGS SHAPE_MAP, .max = 50, .item = &glue_tag_value
 #define GLUE_PAGE_SIZE SHAPE_INT, .min = 1, .max = 100
 #define GLUE_REGISTRY_ID SHAPE_STRUCT, .members = glue_registry_id

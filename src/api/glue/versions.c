@@ -111,7 +111,7 @@ static const shape diff_input[] = {
     {"SchemaId", GLUE_SCHEMA_ID, .required = true},
     {"FirstSchemaVersionNumber", GLUE_VERSION_NUMBER, .required = true},
     {"SecondSchemaVersionNumber", GLUE_VERSION_NUMBER, .required = true},
-    {"SchemaDiffType", SHAPE_STRING, .required = true, .choices = CHOICES("SYNTAX_DIFF")},
+    {"SchemaDiffType", SHAPE_STRING, .required = true, .choices = TEXTS("SYNTAX_DIFF")},
     {0},
 };
 

@@ -20,7 +20,7 @@ static const api_operation *const operations[] = {
 
 const api_service iam_api = {
     .title = "IAM",
-    .signing_names = CHOICES("iam"),
+    .signing_names = TEXTS("iam"),
     .xml_namespace = "https://iam.amazonaws.com/doc/2010-05-08/",
     .protocol = speaks_query,
     .operations = operations,

@@ -57,7 +57,7 @@ static status delete_key(api_call *call, error *err) {
 static const shape update_input[] = {
     OWN_USER_RULE,
     KEY_RULE,
-    {"Status", SHAPE_STRING, .required = true, .choices = CHOICES("Active", "Inactive")},
+    {"Status", SHAPE_STRING, .required = true, .choices = TEXTS("Active", "Inactive")},
     {0},
 };
 

@@ -167,9 +167,9 @@ static const shape create_input[] = {
 };
 
 static const shape list_input[] = {
-    {"Scope", SHAPE_STRING, .choices = CHOICES("All", "AWS", "Local")},
+    {"Scope", SHAPE_STRING, .choices = TEXTS("All", "AWS", "Local")},
     {"OnlyAttached", SHAPE_BOOL},
-    {"PolicyUsageFilter", SHAPE_STRING, .choices = CHOICES("PermissionsPolicy")},
+    {"PolicyUsageFilter", SHAPE_STRING, .choices = TEXTS("PermissionsPolicy")},
     PATH_PREFIX_RULE,
     PAGE_RULES,
     {0},

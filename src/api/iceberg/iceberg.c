@@ -164,7 +164,7 @@ static const api_error_name error_names[] = {
 
 const api_service iceberg_api = {
     .title = "Iceberg REST catalog",
-    .signing_names = CHOICES("s3tables", "glue"),
+    .signing_names = TEXTS("s3tables", "glue"),
     .path_prefix = REST_ROOT,
     .accepts_bearer = true,
     .protocol = choose_protocol,

@@ -13,13 +13,13 @@ static const shape create_input[] = {
 };
 
 static const shape load_input[] = {
-    {"snapshots", SHAPE_STRING, .choices = CHOICES("all", "refs")},
+    {"snapshots", SHAPE_STRING, .choices = TEXTS("all", "refs")},
     {0},
 };
 
 // PyIceberg writes it with a capital.
 static const shape drop_input[] = {
-    {"purgeRequested", SHAPE_STRING, .choices = CHOICES("true", "false", "True", "False")},
+    {"purgeRequested", SHAPE_STRING, .choices = TEXTS("true", "false", "True", "False")},
     {0},
 };
 

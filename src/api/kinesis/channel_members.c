@@ -39,8 +39,8 @@ static const shape storage_rules[] = {
     {"OutputKeyTemplate", SHAPE_STRING, .min = 1, .max = 1024,
      .pattern = "[0-9A-Za-z!_'.*()/=:{}-]+"},
     {"StorageClass", SHAPE_STRING,
-     .choices = CHOICES("STANDARD", "INTELLIGENT_TIERING", "GLACIER_IR")},
-    {"CompressionType", SHAPE_STRING, .required = true, .choices = CHOICES("NONE", "GZIP", "ZSTD")},
+     .choices = TEXTS("STANDARD", "INTELLIGENT_TIERING", "GLACIER_IR")},
+    {"CompressionType", SHAPE_STRING, .required = true, .choices = TEXTS("NONE", "GZIP", "ZSTD")},
     {0},
 };
 
@@ -68,8 +68,7 @@ static const shape table_rules[] = {
      .pattern = "arn:aws[-a-z0-9]*:s3tables:[-a-z0-9]+:[0-9]{12}:bucket/[a-z0-9_-]{3,63}"},
     {"Namespace", REQUIRED_TEXT, .max = 255, .pattern = "[0-9a-z_]+"},
     {"TableName", REQUIRED_TEXT, .max = 255, .pattern = "[0-9a-z_]+"},
-    {"CompressionType", SHAPE_STRING, .required = true,
-     .choices = CHOICES("NONE", "ZSTD", "SNAPPY")},
+    {"CompressionType", SHAPE_STRING, .required = true, .choices = TEXTS("NONE", "ZSTD", "SNAPPY")},
     {"PartitionSpec", SHAPE_STRUCT, .members = partition_spec_rules},
     {0},
 };

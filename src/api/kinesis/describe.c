@@ -1,7 +1,7 @@
 #include "api/kinesis/describe.h"
 
 const shape mode_members[] = {
-    {"StreamMode", SHAPE_STRING, .required = true, .choices = CHOICES("PROVISIONED", "ON_DEMAND")},
+    {"StreamMode", SHAPE_STRING, .required = true, .choices = TEXTS("PROVISIONED", "ON_DEMAND")},
     {0},
 };
 

@@ -9,7 +9,7 @@
 #define RECORD_SIZE_RULE(...) \
     {"MaxRecordSizeInKiB", SHAPE_INT, .min = RECORD_DEFAULT_KIB, .max = RECORD_MAX_KIB, __VA_ARGS__}
 #define DISTRIBUTION_RULE(...) \
-    {"RecordDistributionStrategy", SHAPE_STRING, .choices = CHOICES("AUTO", "USER_PARTITION_KEY"), \
+    {"RecordDistributionStrategy", SHAPE_STRING, .choices = TEXTS("AUTO", "USER_PARTITION_KEY"), \
      __VA_ARGS__}
 // clang-format on
 

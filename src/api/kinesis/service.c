@@ -45,7 +45,7 @@ static const api_error_name error_names[] = {
 
 const api_service kinesis_service = {
     .title = "Kinesis Data Streams",
-    .signing_names = CHOICES("kinesis"),
+    .signing_names = TEXTS("kinesis"),
     .target_prefix = "Kinesis_20131202",
     .protocol = kinesis_protocol,
     .operations =

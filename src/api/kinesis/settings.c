@@ -103,9 +103,9 @@ static const shape retention_input[] = {
 
 static const shape metric_name = {
     .type = SHAPE_STRING,
-    .choices = CHOICES("IncomingBytes", "IncomingRecords", "OutgoingBytes", "OutgoingRecords",
-                       "WriteProvisionedThroughputExceeded", "ReadProvisionedThroughputExceeded",
-                       "IteratorAgeMilliseconds", "ALL"),
+    .choices = TEXTS("IncomingBytes", "IncomingRecords", "OutgoingBytes", "OutgoingRecords",
+                     "WriteProvisionedThroughputExceeded", "ReadProvisionedThroughputExceeded",
+                     "IteratorAgeMilliseconds", "ALL"),
 };
 
 static const shape monitoring_input[] = {

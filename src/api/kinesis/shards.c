@@ -15,8 +15,8 @@ typedef struct {
 
 static const shape filter_members[] = {
     {"Type", SHAPE_STRING, .required = true,
-     .choices = CHOICES("AFTER_SHARD_ID", "AT_TRIM_HORIZON", "FROM_TRIM_HORIZON", "AT_LATEST",
-                        "AT_TIMESTAMP", "FROM_TIMESTAMP")},
+     .choices = TEXTS("AFTER_SHARD_ID", "AT_TRIM_HORIZON", "FROM_TRIM_HORIZON", "AT_LATEST",
+                      "AT_TIMESTAMP", "FROM_TIMESTAMP")},
     NAME_RULE("ShardId"),
     {"Timestamp", SHAPE_TIMESTAMP},
     {0},
@@ -126,7 +126,7 @@ static status merge_shards(api_call *call, error *err) {
 static const shape count_input[] = {
     STREAM_RULES,
     {"TargetShardCount", SHAPE_INT, .required = true, .min = 1, .max = INT32_MAX},
-    {"ScalingType", SHAPE_STRING, .required = true, .choices = CHOICES("UNIFORM_SCALING")},
+    {"ScalingType", SHAPE_STRING, .required = true, .choices = TEXTS("UNIFORM_SCALING")},
     {0},
 };
 

@@ -176,7 +176,7 @@ static status describe_account_settings(api_call *call, error *err) {
 }
 
 static const shape commitment_members[] = {
-    {"Status", SHAPE_STRING, .required = true, .choices = CHOICES("ENABLED", "DISABLED")},
+    {"Status", SHAPE_STRING, .required = true, .choices = TEXTS("ENABLED", "DISABLED")},
     {0},
 };
 

@@ -15,14 +15,14 @@ typedef struct {
 
 static const refused_header refused_headers[] = {
     {"x-amz-acl", "access is granted by policies alone",
-     CHOICES("private", "bucket-owner-full-control", "bucket-owner-read")},
+     TEXTS("private", "bucket-owner-full-control", "bucket-owner-read")},
     {"x-amz-grant-", "access is granted by policies alone"},
-    {"x-amz-object-ownership", "the account owns every object", CHOICES("BucketOwnerEnforced")},
+    {"x-amz-object-ownership", "the account owns every object", TEXTS("BucketOwnerEnforced")},
     {"x-amz-server-side-encryption", "encryption at rest is the disk's job"},
     {"x-amz-copy-source-server-side-encryption", "encryption at rest is the disk's job"},
     {"x-amz-object-lock-", "objects cannot be locked"},
-    {"x-amz-bucket-object-lock-enabled", "objects cannot be locked", CHOICES("false", "False")},
-    {"x-amz-bucket-namespace", "there is one namespace of buckets", CHOICES("global")},
+    {"x-amz-bucket-object-lock-enabled", "objects cannot be locked", TEXTS("false", "False")},
+    {"x-amz-bucket-namespace", "there is one namespace of buckets", TEXTS("global")},
     {"x-amz-website-redirect-location", "buckets are not web sites"},
     {"x-amz-write-offset-bytes", "objects cannot be appended to"},
     {"x-amz-if-match-", "a delete can depend only on the ETag"},
@@ -118,7 +118,7 @@ static status read_storage_class(api_call *call, json_t *attributes, error *err)
     const char *name = s3_header(call, STORAGE_CLASS);
     if (!name || text_equal(name, "STANDARD"))
         return OK;
-    if (text_index(CHOICES("GLACIER", "DEEP_ARCHIVE"), name) >= 0)
+    if (text_index(TEXTS("GLACIER", "DEEP_ARCHIVE"), name) >= 0)
         return fail(err, ST_UNSUPPORTED, "%s is not supported: no object is ever archived.", name);
     if (text_index(instant_classes, name) < 0)
         return fail_as(err, ST_INVALID, "InvalidStorageClass", "%s is not a storage class.", name);

@@ -38,7 +38,7 @@ status s3_checksum_of_request(api_call *call, const s3_checksum **out, error *er
                                 SLICE(CHECKSUM_PREFIX)))
             continue;
         const char *name = field + strlen(CHECKSUM_PREFIX);
-        if (text_index(CHOICES("algorithm", "mode", "type"), name) >= 0)
+        if (text_index(TEXTS("algorithm", "mode", "type"), name) >= 0)
             continue;
         if (*out)
             return fail_as(err, ST_INVALID, "InvalidRequest", "Give one checksum, not several.");

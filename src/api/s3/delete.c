@@ -7,7 +7,7 @@ static const shape delete_object_input[] = {S3_VERSION_ID_RULE, {0}};
 
 static const shape listed_object[] = {
     {"Key", SHAPE_STRING, .required = true, .min = 1, .max = OBJECT_KEY_MAX_BYTES},
-    {"VersionId", SHAPE_STRING, .choices = CHOICES("null")},
+    {"VersionId", SHAPE_STRING, .choices = TEXTS("null")},
     {"ETag", SHAPE_STRING},
     {"LastModifiedTime", SHAPE_STRING, .unsupported = NOT_BY_ETAG},
     {"Size", SHAPE_STRING, .unsupported = NOT_BY_ETAG},

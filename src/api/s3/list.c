@@ -6,7 +6,7 @@
 
 #define LISTING_RULES                                                                              \
     {"prefix", SHAPE_STRING}, {"delimiter", SHAPE_STRING}, {                                       \
-        "encoding-type", SHAPE_STRING, .choices = CHOICES("url")                                   \
+        "encoding-type", SHAPE_STRING, .choices = TEXTS("url")                                     \
     }
 
 static const shape list_v1_input[] = {

@@ -191,7 +191,7 @@ static const api_operation *const operations[] = {
 
 const api_service s3_api = {
     .title = "S3",
-    .signing_names = CHOICES("s3"),
+    .signing_names = TEXTS("s3"),
     .protocol = protocol,
     .operations = operations,
     .errors = errors,

@@ -14,7 +14,7 @@
 #define S3_PUT_MAX_BYTES (UINT64_C(5) << 30) // Of one put, part or copy.
 
 // Buckets keep no versions, and S3 calls the only version of such an object "null".
-#define S3_VERSION_ID_RULE {"versionId", SHAPE_STRING, .choices = CHOICES("null")}
+#define S3_VERSION_ID_RULE {"versionId", SHAPE_STRING, .choices = TEXTS("null")}
 
 // A bucket or an object, and what it takes to do one thing to it.
 typedef struct {

@@ -102,7 +102,7 @@ static bool is_understood(const api_operation *row, const char *parameter, arena
     http_pairs selectors = selectors_of(row, mem);
     if (http_find(&selectors, parameter) ||
         text_starts_with(arena_lower(mem, slice_text(parameter)), "x-") ||
-        text_index(CHOICES("AWSAccessKeyId", "Signature", "Expires"), parameter) >= 0)
+        text_index(TEXTS("AWSAccessKeyId", "Signature", "Expires"), parameter) >= 0)
         return true;
     for (const shape *rule = row->input; rule && rule->name; rule++)
         if (rule->type != SHAPE_ANY && rule->type != SHAPE_STRUCT &&

@@ -4,7 +4,7 @@
 #include "api/s3tables/operations.h"
 #include "maintenance/job.h"
 
-#define STATUS_MEMBER {"status", SHAPE_STRING, .choices = CHOICES("enabled", "disabled")}
+#define STATUS_MEMBER {"status", SHAPE_STRING, .choices = TEXTS("enabled", "disabled")}
 #define STRUCT_OF(...)                                                                             \
     SHAPE_STRUCT, .members = (const shape[]) {                                                     \
         __VA_ARGS__, {0}                                                                           \
@@ -53,13 +53,13 @@ static const shape bucket_settings[] = {
      .required = true}
 
 static const shape put_table_input[] = {
-    {"type", SHAPE_STRING, .choices = CHOICES("icebergCompaction", "icebergSnapshotManagement")},
+    {"type", SHAPE_STRING, .choices = TEXTS("icebergCompaction", "icebergSnapshotManagement")},
     VALUE_WITH(table_settings),
     {0},
 };
 
 static const shape put_bucket_input[] = {
-    {"type", SHAPE_STRING, .choices = CHOICES("icebergUnreferencedFileRemoval")},
+    {"type", SHAPE_STRING, .choices = TEXTS("icebergUnreferencedFileRemoval")},
     VALUE_WITH(bucket_settings),
     {0},
 };

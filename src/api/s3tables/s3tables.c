@@ -45,7 +45,7 @@ static const api_error_name error_names[] = {
 
 const api_service s3tables_api = {
     .title = "S3 Tables",
-    .signing_names = CHOICES("s3tables"),
+    .signing_names = TEXTS("s3tables"),
     .protocol = choose_protocol,
     // The unsupported come first, because /tables/channel also fits /tables/{tableBucketARN}.
     .operations =

@@ -5,14 +5,14 @@
     "Only AES256, the default. Encryption at rest is left to the disk or the object store."
 
 const shape encryption_members[] = {
-    {"sseAlgorithm", SHAPE_STRING, .required = true, .choices = CHOICES("AES256", "aws:kms")},
+    {"sseAlgorithm", SHAPE_STRING, .required = true, .choices = TEXTS("AES256", "aws:kms")},
     {"kmsKeyArn", SHAPE_STRING},
     {0},
 };
 
 const shape storage_class_members[] = {
     {"storageClass", SHAPE_STRING, .required = true,
-     .choices = CHOICES("STANDARD", "INTELLIGENT_TIERING")},
+     .choices = TEXTS("STANDARD", "INTELLIGENT_TIERING")},
     {0},
 };
 

@@ -51,7 +51,7 @@ static const shape list_input[] = {
     {"prefix", SHAPE_STRING, .max = 63},
     {"continuationToken", SHAPE_STRING, .max = 2048},
     {"maxBuckets", SHAPE_INT},
-    {"type", SHAPE_STRING, .choices = CHOICES("customer", "aws")},
+    {"type", SHAPE_STRING, .choices = TEXTS("customer", "aws")},
     {0},
 };
 

@@ -77,7 +77,7 @@ static const api_error_name errors[] = {
 
 const api_service sts_api = {
     .title = "STS",
-    .signing_names = CHOICES("sts"),
+    .signing_names = TEXTS("sts"),
     .xml_namespace = "https://sts.amazonaws.com/doc/2011-06-15/",
     .protocol = speaks_query,
     .operations = (const api_operation *const[]){sts_operations, NULL},

@@ -14,7 +14,7 @@ enum { MAX_THREADS = 64 };
 static const flag convert_flags[] = {
     {"schema", "FILE", "A JSON Schema for the rows; without one, columns are inferred"},
     {"compression", "CODEC", "How to compress the pages", "zstd",
-     FLAG_CHOICES("zstd", "snappy", "gzip", "none")},
+     TEXTS("zstd", "snappy", "gzip", "none")},
     {"threads", "N", "How many row groups to make at once", "1"},
     {"bad-rows", "FILE", "Set bad rows aside in this file; without it, one stops the command"},
     {0},

@@ -59,14 +59,13 @@ static void add_item(text_table *table, const json_t *item) {
 
 static void print_items(const json_t *report, const char *currency, arena *mem) {
     text_table table = {mem, "llrlrr"};
-    table_add_headings(&table,
-                       (const char *const[]){"", "", "A MONTH", "", "PRICE", currency, NULL});
+    table_add_headings(&table, TEXTS("", "", "A MONTH", "", "PRICE", currency));
     const json_t *items = doc_get(report, "items");
     for (size_t i = 0; i < json_array_size(items); i++) {
         if (number_at(json_array_get(items, i), "quantity") > 0)
             add_item(&table, json_array_get(items, i));
     }
-    table_add_headings(&table, (const char *const[]){"Total", "", "", "", "", NULL});
+    table_add_headings(&table, TEXTS("Total", "", "", "", ""));
     table_add(&table, "%s", format_number(number_at(report, "total"), 2).text);
     table_print(&table);
 }

@@ -17,7 +17,7 @@ enum { FIRST_POLL_MS = 2, LAST_POLL_MS = 250, WIDEST_PADDING = 60 };
 
 static const flag sql_flags[] = {
     {"format", "FORMAT", "How to print the rows; json is one object a line, as with --json",
-     "table", FLAG_CHOICES("table", "csv", "json")},
+     "table", TEXTS("table", "csv", "json")},
     {"database", "NAME", "Where bare table names are: BUCKET.NAMESPACE, or a database in Glue"},
     {"work-group", "NAME", "The work group to run in", "primary"},
     {0},

@@ -23,12 +23,12 @@ enum {
 
 static const flag write_flags[] = {
     {"create", "WHEN", "create makes a missing table, and update adds columns too", "create",
-     FLAG_CHOICES("off", "create", "update")},
+     TEXTS("off", "create", "update")},
     {"schema", "FILE", "A JSON Schema for the rows; without one, columns are inferred"},
     {"partition", "TERMS", "For a new table: 'hour(ts)', 'day(ts), bucket(16, id)', a column"},
     {"property", "KEY=VALUE", "Set a table property; may be repeated"},
     {"mode", "MODE", "Add to the table's rows, or replace them all in one commit", "append",
-     FLAG_CHOICES("append", "replace")},
+     TEXTS("append", "replace")},
     {"chunk-rows", "N", "Commit after this many rows (default 1000000)"},
     {"commit-interval", "SECONDS", "Commit rows that have waited this long (default 60)"},
     {"bad-rows", "FILE", "Add bad rows to this file and go on, instead of stopping"},

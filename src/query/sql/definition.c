@@ -36,7 +36,7 @@ static status parse_properties(token_reader *r, bool has_values, json_t *into, e
 
 // Hive writes bucket(16, id), and Trino bucket(id, 16).
 static status parse_transform_arguments(token_reader *r, sql_partition *out, error *err) {
-    if (text_index(WORDS("bucket", "truncate"), out->transform) < 0)
+    if (text_index(TEXTS("bucket", "truncate"), out->transform) < 0)
         return reader_name(r, &out->column, err);
     int64_t width = 0;
     bool is_width_first = r->at->kind == TOKEN_NUMBER;
@@ -49,7 +49,7 @@ static status parse_transform_arguments(token_reader *r, sql_partition *out, err
 
 static status parse_partition(token_reader *r, sql_statement *statement, error *err) {
     sql_partition partition = {.transform = "identity"};
-    if (token_is_any(r->at, WORDS("year", "month", "day", "hour", "bucket", "truncate")) &&
+    if (token_is_any(r->at, TEXTS("year", "month", "day", "hour", "bucket", "truncate")) &&
         token_is(r->at + 1, "(")) {
         TRY(reader_name(r, &partition.transform, err));
         r->at++;

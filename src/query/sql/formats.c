@@ -8,12 +8,12 @@ static bool option_is(const json_t *options, const char *key, const char *value)
 }
 
 status file_format_of(const char *serde, const json_t *options, file_format *out, error *err) {
-    if (text_index(WORDS(PARQUET_SERDE, OPENX_SERDE, "org.apache.hive.hcatalog.data.JsonSerDe"),
+    if (text_index(TEXTS(PARQUET_SERDE, OPENX_SERDE, "org.apache.hive.hcatalog.data.JsonSerDe"),
                    serde) < 0)
         return fail(err, ST_UNSUPPORTED,
                     "an external table needs ROW FORMAT SERDE '" OPENX_SERDE
                     "' or STORED AS PARQUET");
-    const char *const *known = WORDS("ignore.malformed.json", "use.null.for.invalid.data",
+    const char *const *known = TEXTS("ignore.malformed.json", "use.null.for.invalid.data",
                                      "case.insensitive", "serialization.format", "paths");
     const char *key;
     json_t *value;
@@ -95,7 +95,7 @@ static const char *compression_of(const char *location) {
 // DuckDB's own guess at the compression stops at a question mark in the key.
 static void append_json_lines(buffer *out, const file_format *format, const text_vec *files) {
     const char *joint = " FROM (";
-    for (const char *const *codec = WORDS("uncompressed", "gzip", "zstd"); *codec; codec++) {
+    for (const char *const *codec = TEXTS("uncompressed", "gzip", "zstd"); *codec; codec++) {
         SCOPED(vec_release) text_vec alike = {0};
         VEC_EACH (location, files) {
             if (text_equal(compression_of(*location), *codec))

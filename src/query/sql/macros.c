@@ -180,7 +180,7 @@ const char *macro_before_cast(const sql_type *type, bool is_try) {
     const char *name = type->scalar ? type->scalar->athena : NULL;
     if (text_equal(name, "varchar"))
         return MACRO_TEXT;
-    if (text_index(WORDS("tinyint", "smallint", "integer", "bigint"), name) < 0)
+    if (text_index(TEXTS("tinyint", "smallint", "integer", "bigint"), name) < 0)
         return NULL;
     return is_try ? "calve_try_whole" : "calve_whole";
 }

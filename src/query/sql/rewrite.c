@@ -142,7 +142,7 @@ static const token *skip_term(const token *t, const token *end) {
 
 static const token *skip_sum(const token *t, const token *end) {
     t = skip_term(t, end);
-    while (t < end && token_is_any(t, WORDS("+", "-")))
+    while (t < end && token_is_any(t, TEXTS("+", "-")))
         t = skip_term(t + 1, end);
     return t;
 }
@@ -210,7 +210,7 @@ static status rewrite_table(rewriter *w, const scope *s, error *err) {
 static status rewrite_relation(rewriter *w, scope *s, error *err) {
     const token *t = w->in->at;
     s->expects_table = false;
-    if (token_is_any(t, WORDS("unnest", "lateral")) && token_is(t + 1, "(")) {
+    if (token_is_any(t, TEXTS("unnest", "lateral")) && token_is(t + 1, "(")) {
         copy_token(w);
         if (token_is(t, "unnest"))
             return rewrite_group(w, (scope){0}, err);
@@ -243,14 +243,14 @@ static status rewrite_common_table(rewriter *w, const scope *s, error *err) {
 }
 
 static bool is_value_keyword(const token *t) {
-    return token_is_any(t, WORDS("end", "null", "true", "false", "current_date", "current_time",
+    return token_is_any(t, TEXTS("end", "null", "true", "false", "current_date", "current_time",
                                  "current_timestamp", "localtime", "localtimestamp"));
 }
 
 static bool ends_operand(const token *t) {
     if (t->kind == TOKEN_SYMBOL)
         return token_is(t, ")") || token_is(t, "]");
-    return !token_is_any(t, WORDS("and", "or", "not", "like", "escape", "from", "over", "zone"));
+    return !token_is_any(t, TEXTS("and", "or", "not", "like", "escape", "from", "over", "zone"));
 }
 
 // Whether an item of a select list is a star or a column, or has an alias.
@@ -279,17 +279,17 @@ static void enter_clause(rewriter *w, scope *s, clause next) {
     copy_token(w);
     s->clause = next;
     s->expects_table = next == IN_FROM;
-    if (next == IN_SELECT_LIST && token_is_any(w->in->at, WORDS("distinct", "all")))
+    if (next == IN_SELECT_LIST && token_is_any(w->in->at, TEXTS("distinct", "all")))
         copy_token(w);
     s->item = w->in->at;
 }
 
 static bool starts_from(const token *t, const scope *s) {
-    bool is_comparison = token_is(t - 1, "distinct") && token_is_any(t - 2, WORDS("is", "not"));
+    bool is_comparison = token_is(t - 1, "distinct") && token_is_any(t - 2, TEXTS("is", "not"));
     if (!token_is(t, "from") || is_comparison)
         return false;
     bool is_argument = s->function && s->clause == IN_OTHER &&
-                       token_is_any(s->function, WORDS("extract", "substring", "trim"));
+                       token_is_any(s->function, TEXTS("extract", "substring", "trim"));
     return !is_argument || token_is(t - 1, "(");
 }
 
@@ -379,7 +379,7 @@ static status rewrite_time_arguments(rewriter *w, const token *function, error *
 
 static status rewrite_call(rewriter *w, error *err) {
     const token *function = w->in->at;
-    if (token_is_any(function, WORDS("cast", "try_cast")))
+    if (token_is_any(function, TEXTS("cast", "try_cast")))
         return rewrite_cast(w, err);
     const char *macro = macro_for_function(function->text);
     bool has_keywords = token_is(function, "substring") && find_in_group(function + 1, "from");
@@ -399,14 +399,14 @@ static status rewrite_call(rewriter *w, error *err) {
 static bool is_renamed_field(const token *t, const scope *s) {
     return s->function == t - 2 && token_is(s->function, "extract") &&
            token_is_any(t,
-                        WORDS("dow", "day_of_week", "day_of_month", "day_of_year", "year_of_week"));
+                        TEXTS("dow", "day_of_week", "day_of_month", "day_of_year", "year_of_week"));
 }
 
 static status rewrite_term(rewriter *w, const scope *s, error *err) {
     const token *t = w->in->at;
     if (t->span)
         return rewrite_group(w, (scope){0}, err);
-    if (token_is_any(t, WORDS(";", "table", "describe", "into")))
+    if (token_is_any(t, TEXTS(";", "table", "describe", "into")))
         return reader_mismatch(w->in, "an expression or a clause of a query", err);
     if (token_is(t, "at") && token_is(t + 1, "time") && token_is(t + 2, "zone"))
         return fail(err, ST_UNSUPPORTED,
@@ -440,7 +440,7 @@ static status rewrite_values(rewriter *w, scope *s, error *err) {
     enter_clause(w, s, IN_OTHER);
     while (!token_is(w->in->at, "(") && !token_is(w->in->at, "values")) {
         const token *end = w->in->at;
-        while (end < s->end && !token_is_any(end, WORDS(",", "values")) &&
+        while (end < s->end && !token_is_any(end, TEXTS(",", "values")) &&
                !token_is_any(end, ends_from))
             end += end->span + 1;
         emit(w, "(");
@@ -471,7 +471,7 @@ static status rewrite_step(rewriter *w, scope *s, error *err) {
         return rewrite_relation(w, s, err);
     else if (token_is_any(t, ends_from) && !token_is(t - 1, "within"))
         enter_clause(w, s, IN_OTHER);
-    else if (token_is(t, "when") && token_is_any(t + 1, WORDS("matched", "not")) &&
+    else if (token_is(t, "when") && token_is_any(t + 1, TEXTS("matched", "not")) &&
              s->clause == IN_FROM && w->p->out->verb == SQL_MERGE)
         enter_clause(w, s, IN_OTHER);
     else if (starts_from(t, s) || token_is(t, "join") || is_merge_source ||

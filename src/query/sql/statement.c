@@ -92,7 +92,7 @@ const token *statement_end(const token *from) {
 bool starts_query(const token *t) {
     while (token_is(t, "("))
         t++;
-    return token_is_any(t, WORDS("select", "with", "values"));
+    return token_is_any(t, TEXTS("select", "with", "values"));
 }
 
 static bool accept_scope(token_reader *r) {
@@ -160,7 +160,7 @@ static status parse_statement(parser *p, error *err) {
     }
     if (p->out->verb != SQL_SELECT || starts_query(r->at))
         return rewrite_query(p, statement_end(r->at), err);
-    if (token_is_any(r->at, WORDS("create", "drop", "alter")))
+    if (token_is_any(r->at, TEXTS("create", "drop", "alter")))
         return parse_definition(p, err);
     if (reader_accept(r, "show"))
         return parse_show(p, err);
@@ -168,7 +168,7 @@ static status parse_statement(parser *p, error *err) {
         p->out->verb = SQL_DESCRIBE;
         return parse_table_name(p, &p->out->target, err);
     }
-    if (token_is_any(r->at, WORDS("optimize", "vacuum")))
+    if (token_is_any(r->at, TEXTS("optimize", "vacuum")))
         return fail(err, ST_UNSUPPORTED,
                     "%s is not supported: tables are maintained by themselves, or at once by "
                     "`calve maintain`",

@@ -24,11 +24,11 @@ static const spelling joda_fields[] = {
 };
 
 static bool is_joda(const token *function) {
-    return token_is_any(function, WORDS("format_datetime", "parse_datetime"));
+    return token_is_any(function, TEXTS("format_datetime", "parse_datetime"));
 }
 
 bool takes_time_pattern(const token *function) {
-    return is_joda(function) || token_is_any(function, WORDS("date_format", "date_parse"));
+    return is_joda(function) || token_is_any(function, TEXTS("date_format", "date_parse"));
 }
 
 static status append_field(const spelling *fields, slice field, buffer *out, error *err) {

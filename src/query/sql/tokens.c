@@ -83,7 +83,7 @@ static size_t word_length(const lexer *l) {
 }
 
 static size_t symbol_length(const lexer *l) {
-    for (const char *const *pair = WORDS("<=", ">=", "<>", "!=", "||", "->", "::"); *pair; pair++) {
+    for (const char *const *pair = TEXTS("<=", ">=", "<>", "!=", "||", "->", "::"); *pair; pair++) {
         if (slice_starts_with(l->rest, slice_text(*pair)))
             return 2;
     }

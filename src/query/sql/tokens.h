@@ -10,8 +10,6 @@
 
 enum { SQL_MAX_NESTING = 100 };
 
-#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
-
 typedef enum {
     TOKEN_END,
     TOKEN_WORD,

@@ -5,21 +5,21 @@
 enum { MAX_TYPE_DEPTH = 32, MAX_DECIMAL_DIGITS = 38 };
 
 static const sql_scalar scalars[] = {
-    {"varchar", "string", "VARCHAR", "string", INT32_MAX, NULL, WORDS("char")},
+    {"varchar", "string", "VARCHAR", "string", INT32_MAX, NULL, TEXTS("char")},
     {"boolean", "boolean", "BOOLEAN", "boolean"},
-    {"integer", "int", "INTEGER", "int", 10, NULL, WORDS("usmallint")},
+    {"integer", "int", "INTEGER", "int", 10, NULL, TEXTS("usmallint")},
     {"tinyint", "tinyint", "TINYINT", NULL, 3},
-    {"smallint", "smallint", "SMALLINT", NULL, 5, NULL, WORDS("utinyint")},
-    {"bigint", "bigint", "BIGINT", "long", 19, NULL, WORDS("hugeint", "ubigint", "uinteger")},
-    {"float", "float", "FLOAT", "float", 17, "calve_double", WORDS("real")},
+    {"smallint", "smallint", "SMALLINT", NULL, 5, NULL, TEXTS("utinyint")},
+    {"bigint", "bigint", "BIGINT", "long", 19, NULL, TEXTS("hugeint", "ubigint", "uinteger")},
+    {"float", "float", "FLOAT", "float", 17, "calve_double", TEXTS("real")},
     {"double", "double", "DOUBLE", "double", 17, "calve_double"},
     {"date", "date", "DATE", "date"},
     {"time", "time", "TIME", "time", 3, "calve_time"},
     {"timestamp", "timestamp", "TIMESTAMP", "timestamp", 3, "calve_timestamp",
-     WORDS("timestamp_s", "timestamp_ms", "timestamp_ns")},
+     TEXTS("timestamp_s", "timestamp_ms", "timestamp_ns")},
     {"timestamp with time zone", "timestamp", "TIMESTAMPTZ", "timestamptz", 3, "calve_instant",
-     WORDS("timestamptz_ns")},
-    {"varbinary", "binary", "BLOB", "binary", 1 << 30, "calve_bytes", WORDS("fixed")},
+     TEXTS("timestamptz_ns")},
+    {"varbinary", "binary", "BLOB", "binary", 1 << 30, "calve_bytes", TEXTS("fixed")},
     {"uuid", "uuid", "UUID", "uuid"},
     {"json", "json", "JSON", NULL},
     {"interval day to second", "interval", "INTERVAL", NULL, 0, "calve_interval"},
@@ -27,7 +27,7 @@ static const sql_scalar scalars[] = {
 
 static const sql_scalar *find_scalar(slice name) {
     for (const sql_scalar *s = scalars; s < scalars + COUNT_OF(scalars); s++) {
-        const char *const *spelling = WORDS(s->athena, s->hive, s->duckdb, s->iceberg);
+        const char *const *spelling = TEXTS(s->athena, s->hive, s->duckdb, s->iceberg);
         for (; *spelling; spelling++) {
             if (slice_equal_folded(name, slice_text(*spelling)))
                 return s;

@@ -16,8 +16,8 @@ static const char *const migrations[] = {
 };
 
 const meta_exclusions backing_metadata = {
-    .tables = (const char *const[]){"store_claim", "blobs", NULL},
-    .components = (const char *const[]){"store", NULL},
+    .tables = TEXTS("store_claim", "blobs"),
+    .components = TEXTS("store"),
 };
 
 typedef struct {

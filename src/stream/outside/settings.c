@@ -3,7 +3,6 @@
 #include "base/arn.h"
 #include "net/http/client.h"
 
-#define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
 #define KAFKA_NAMES                                                                                \
     "kafka-tls", "kafka-ca", "kafka-certificate", "kafka-key", "sasl-mechanism", "sasl-username",  \
         "sasl-password"
@@ -14,13 +13,13 @@ enum { MAX_NAME_LENGTH = 249 };
 const char *const outside_setting_names[] = {"source", KAFKA_NAMES, KINESIS_NAMES, NULL};
 
 static bool is_pem(const char *name) {
-    return text_index(NAMES("kafka-ca", "kafka-certificate", "kafka-key"), name) >= 0;
+    return text_index(TEXTS("kafka-ca", "kafka-certificate", "kafka-key"), name) >= 0;
 }
 
 // The file of a certificate often holds its key as well.
 bool outside_setting_is_secret(const char *name) {
     return is_pem(name) ||
-           text_index(NAMES("sasl-password", "secret-access-key", "session-token"), name) >= 0;
+           text_index(TEXTS("sasl-password", "secret-access-key", "session-token"), name) >= 0;
 }
 
 static bool is_name(slice text, const char *punctuation) {
@@ -88,7 +87,7 @@ static status check_value(const char *name, const char *value, error *err) {
     if (text_equal(name, "kafka-tls") && !text_equal(value, "true"))
         return fail(err, ST_INVALID, "kafka-tls must be true, or left out");
     if (text_equal(name, "sasl-mechanism") &&
-        text_index(NAMES("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"), value) < 0)
+        text_index(TEXTS("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"), value) < 0)
         return fail(err, ST_INVALID,
                     "sasl-mechanism must be PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512");
     SCOPED(arena_release) arena mem = {0};
@@ -127,7 +126,7 @@ status outside_check_settings(const json_t *settings, error *err) {
     outside_address address;
     TRY(outside_address_parse(doc_text(settings, "source"), &mem, &address, err));
     const char *const *known =
-        address.topic ? NAMES("source", KAFKA_NAMES) : NAMES("source", KINESIS_NAMES);
+        address.topic ? TEXTS("source", KAFKA_NAMES) : TEXTS("source", KINESIS_NAMES);
     const char *name;
     json_t *value;
     json_object_foreach ((json_t *)settings, name, value) {
@@ -145,7 +144,7 @@ status outside_check_change(const json_t *before, const json_t *after, const jso
         return fail(err, ST_INVALID,
                     "A source cannot move. Delete its pipeline and make it again: it resumes.");
     bool is_password_kept = doc_text(after, "sasl-password") && !doc_text(changes, "sasl-password");
-    for (const char *const *name = NAMES("kafka-tls", "kafka-ca", "sasl-mechanism"); *name;
+    for (const char *const *name = TEXTS("kafka-tls", "kafka-ca", "sasl-mechanism"); *name;
          name++) {
         if (is_password_kept && !text_equal(doc_text(before, *name), doc_text(after, *name)))
             return fail(err, ST_INVALID, "Give sasl-password again: %s decides who can read it.",
