@@ -56,7 +56,8 @@ def test_measured_usage_is_scaled_to_a_month_and_survives_a_restart(start_server
     server.advance_clock(3 * DAY)
 
     report = json.loads(server.calve("cost", "--json").stdout)
-    assert report["window"]["seconds"] == pytest.approx(3 * DAY, abs=900)
+    # Figures of this age may be kept by the hour, and the window then starts on the hour.
+    assert 3 * DAY <= report["window"]["seconds"] < 3 * DAY + 3600 + 900
     scale = 30 * DAY / report["window"]["seconds"]
     in_window = {item: quantity / scale for item, quantity in report["usage"].items()}
     assert in_window["streamIn"] * GB == pytest.approx(6 * 2048, rel=1e-3)
