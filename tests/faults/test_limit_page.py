@@ -91,9 +91,6 @@ UNTRIED = {
     "Direct writing: Input in one": NO_EDGE,
     "Direct writing: Input held": NO_EDGE,
     "Monitoring: Log events waiting": "needs a metadata store that stalls",
-    "Iceberg files: Manifests in": TOO_LARGE,
-    "Iceberg files: Deletion vector": TOO_LARGE,
-    "Iceberg files: Rows in": TOO_LARGE,
 }
 
 

@@ -22,9 +22,11 @@ class Refused(Exception):
     pass
 
 
-def run_tool(verb, source, *more, **options):
+def run_tool(verb, source, *more, preexec_fn=None, **options):
     command = [driver("parquet_tool"), verb, source, json.dumps(options), *more]
-    done = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace")
+    done = subprocess.run(
+        command, capture_output=True, encoding="utf-8", errors="replace", preexec_fn=preexec_fn
+    )
     if done.returncode == REFUSED:
         raise Refused(done.stderr)
     assert done.returncode == 0, done.stderr
@@ -37,8 +39,8 @@ def read_rows(source, **options):
     return [json.loads(line, parse_float=Decimal) for line in lines]
 
 
-def read_schema(source):
-    return json.loads(run_tool("schema", source))
+def read_schema(source, **options):
+    return json.loads(run_tool("schema", source, **options))
 
 
 def rewrite(source, target, **options):

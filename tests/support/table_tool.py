@@ -31,8 +31,9 @@ class Tables(Warehouse):
     def create(self, schema, partition_spec=UNPARTITIONED_PARTITION_SPEC, **options):
         return self.catalog.create_table(("db", unique()), schema, None, partition_spec, **options)
 
-    def scan(self, table, *flags, **options):
-        done = self.server.calve("scan", ".".join([self.name, *table.name()]), *flags, check=False)
+    def scan(self, table, *flags, preexec_fn=None, **options):
+        name = ".".join([self.name, *table.name()])
+        done = self.server.calve("scan", name, *flags, check=False, preexec_fn=preexec_fn)
         if done.returncode:
             raise Refused(done.stderr)
         return [json.loads(line, **options) for line in done.stdout.split("\n")[:-1]]
