@@ -20,13 +20,17 @@ def is_commit(method, path):
     return method == "POST" and re.search(r"/v1/.*namespaces/[^/]+/tables/[^/]+$", path)
 
 
-def at_random(seed=0, commits=0.6, others=0.04):
-    """A `choose` that spoils these shares of commits and of other requests."""
+def at_random(seed=0, others=0.04):
+    """A `choose` that spoils six commits in ten, one in each way, and a share of other requests."""
     dice = random.Random(seed)
+    deck = []
 
     def choose(method, path):
         if is_commit(method, path):
-            return dice.choice(COMMIT_FAULTS) if dice.random() < commits else None
+            if not deck:
+                deck.extend([*COMMIT_FAULTS, *[None] * 4])
+                dice.shuffle(deck)
+            return deck.pop()
         return dice.choice(("429", "503")) if dice.random() < others else None
 
     return choose
