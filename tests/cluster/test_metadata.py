@@ -10,6 +10,7 @@ import pytest
 
 from support.cluster import PASSWORD, Backing, Postgres, Prefix, shared
 from support.errors import refused
+from support.limits import slow
 from support.link import Link, Tap
 from support.paths import driver
 from support.s3 import new_bucket
@@ -163,7 +164,7 @@ def test_a_node_that_is_cut_off_loses_the_clusters_lock(scene):
     assert scene.uploads() == []
 
 
-@pytest.mark.skipif("CALVE_TEST_SLOW" not in os.environ, reason="waits out every timeout")
+@slow
 def test_a_silent_server_does_not_hang_a_request(scene):
     try:
         with refused("InternalError", "may or may not have been made"):

@@ -205,17 +205,35 @@ def test_order_within_a_key_holds_while_resharding_under_load(server):
     }
 
 
+def heat(kinesis, name, two_hash_keys):
+    records = [
+        {"Data": bytes(2**20), "PartitionKey": "k", "ExplicitHashKey": str(key)}
+        for key in two_hash_keys
+    ]
+    for _ in range(6):
+        kinesis.put_records(StreamName=name, Records=records * 4)
+
+
 def test_a_hot_shard_is_halved_unless_one_key_makes_it_hot(start_server):
     server = start_server()
     kinesis = server.client("kinesis")
     one_key, spread = make_stream(kinesis), make_stream(kinesis)
-    for name, keys in ((one_key, [0, 0]), (spread, [0, HASH_KEYS // 4 - 1])):
-        records = [
-            {"Data": bytes(2**20), "PartitionKey": "k", "ExplicitHashKey": str(key)} for key in keys
-        ]
-        for _ in range(6):
-            kinesis.put_records(StreamName=name, Records=records * 4)
+    heat(kinesis, one_key, [0, 0])
+    heat(kinesis, spread, [0, HASH_KEYS // 4 - 1])
     server.advance_clock(60)
     eventually(lambda: len(open_ranges(kinesis, spread)) == 5)
     assert open_ranges(kinesis, spread)[0] == (0, HASH_KEYS // 8 - 1)
     assert len(open_ranges(kinesis, one_key)) == 4
+
+
+def test_hot_shards_are_halved_up_to_64(start_server):
+    server = start_server()
+    kinesis = server.client("kinesis")
+    name = make_stream(kinesis, WarmThroughputMiBps=63)
+    ranges = open_ranges(kinesis, name)
+    assert len(ranges) == 63
+    for keys in ranges[:2]:
+        heat(kinesis, name, keys)
+    server.advance_clock(60)
+    eventually(lambda: len(open_ranges(kinesis, name)) > 63)
+    assert len(open_ranges(kinesis, name)) == 64

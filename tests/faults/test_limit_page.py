@@ -34,6 +34,7 @@ TRIED_ELSEWHERE = {
     "Streams: On-demand": "e2e/test_kinesis_streams.py::test_quotas",
     "Streams: Mode": "e2e/test_kinesis_streams.py::test_strict_mode_switches",
     "Streams: Splitting": "e2e/test_kinesis_streams.py::test_strict_mode_switches",
+    "Streams: Hot shards": "e2e/test_kinesis_shards.py::test_hot_shards_are_halved_up_to",
     "Streams: Warm": "e2e/test_kinesis_streams.py::test_strict_mode_switches",
     "Streams: A second": "e2e/test_kinesis_consumers.py::test_strict_subscriptions_take_over",
     "Records: A record after": "faults/test_delivery_memory.py::test_records_that_unpack",
@@ -42,6 +43,9 @@ TRIED_ELSEWHERE = {
     "Records: Schema nesting": "unit/format/column/schema_test.c::limits_nesting",
     "Records: Unknown keys": "e2e/test_record_values.py::test_keys_that_are_data_are_counted",
     "Outside sources: A setting": "e2e/test_source_settings.py::test_the_longest_setting",
+    "Outside sources: Partitions": "interop/test_kinesis_source.py::test_a_stream_may_list_10000",
+    "Outside sources: Silence": "interop/test_kafka.py::test_silence_pauses_the_channel",
+    "Outside sources: One Kafka batch": "interop/test_kafka.py::test_a_batch_over_64_mib",
     "Outside sources: One Kafka fetch": "interop/test_kafka.py::test_a_backlog_that_unpacks",
     "Outside sources: Kinesis reads": "interop/test_kinesis_source.py::test_a_shard_is_read_at",
     "Pipelines: A page": "faults/test_api_limits.py::test_a_page_of_dead_letters",
@@ -51,6 +55,7 @@ TRIED_ELSEWHERE = {
     "Schemas: One comparison": "e2e/test_registry.py::test_schemas_built_to_explode",
     "Catalog: Table buckets": "e2e/test_s3tables.py::test_quotas",
     "S3: One put": "e2e/test_s3_objects.py::test_a_put_over_the_limit",
+    "S3: One copy": "faults/test_limits.py::test_one_request_copies_5_gib",
     "S3: Each part": "e2e/test_s3_multipart.py::test_a_refused_completion",
     "S3: A page": "faults/test_api_limits.py::test_a_page_of_objects",
     "S3: Free disk": "faults/test_full_disk.py::test_uploads_leave_room",
@@ -59,10 +64,12 @@ TRIED_ELSEWHERE = {
     "SQL: Queries running": "e2e/test_sql_confinement.py::test_the_queue_outlasts_a_restart",
     "SQL: A query's time": "e2e/test_sql_confinement.py::test_the_limit_on_time",
     "SQL: A query's memory": "e2e/test_sql_confinement.py::test_five_million_rows",
+    "SQL: Files under": "faults/test_limits.py::test_files_under_an_external_table",
     "SQL: History": "faults/test_limits.py::test_queries_are_forgotten",
     "Monitoring: Series": "faults/test_limits.py::test_custom_metrics",
     "Monitoring: A log stream": "e2e/test_cloudwatch_logs.py::test_old_events_expire",
     "Monitoring: A log event": "faults/test_limits.py::test_log_events_are_cut",
+    "Monitoring: Log events waiting": "faults/test_limits.py::test_each_log_event_of_a_flood",
     "Iceberg files: Equality": "e2e/test_table_scanning.py::test_more_equality_deletes",
     "Console: A stream's": "e2e/test_console_routes.py::test_large_and_packed_records",
     "Console: A table's": "e2e/test_console_routes.py::test_a_sample_of_rows_is_bounded",
@@ -72,25 +79,17 @@ TRIED_ELSEWHERE = {
     "Console: --strict-aws": "console/test_access.py::test_under_strict_aws",
 }
 
-TOO_LARGE = "reaching it takes more data or time than CI has"
 NO_EDGE = "describes how work is divided, and refuses nothing"
 UNTRIED = {
     "Console: Browser": "CI has only Chromium",
-    "Streams: Hot shards": TOO_LARGE,
-    "Outside sources: Partitions": TOO_LARGE,
-    "Outside sources: Silence": TOO_LARGE,
-    "Outside sources: One Kafka batch": TOO_LARGE,
     "Outside sources: Nodes": NO_EDGE,
-    "S3: One copy": TOO_LARGE,
-    "S3: An object": TOO_LARGE,
+    "S3: An object": "needs a store with 312 GiB free",
     "S3: Scratch space": NO_EDGE,
     "Maintenance: Rewrites": NO_EDGE,
     "Maintenance: Files sorted": NO_EDGE,
     "Maintenance: Memory of file": NO_EDGE,
-    "SQL: Files under": TOO_LARGE,
     "Direct writing: Input in one": NO_EDGE,
     "Direct writing: Input held": NO_EDGE,
-    "Monitoring: Log events waiting": "needs a metadata store that stalls",
 }
 
 

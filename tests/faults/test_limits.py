@@ -3,6 +3,7 @@
 import base64
 import gzip
 import json
+import re
 import resource
 import socket
 import subprocess
@@ -11,14 +12,14 @@ from contextlib import ExitStack
 
 import pytest
 
-from support.athena import Lake
+from support.athena import Lake, QueryError
 from support.channels import Pipeline, encode, event
 from support.errors import refused
+from support.limits import GIB, MIB, slow
 from support.maintenance import DAY
 from support.paths import BUILD, driver
 from support.server import Server, eventually
 
-MIB = 1 << 20
 MEMORY_BYTES = 128 * MIB  # The least that holds a record of the largest unpacked size.
 CLIENTS = 8
 
@@ -226,3 +227,60 @@ def test_log_events_are_cut_at_16_kib(tmp_path):
     with server:
         reply = server.client("logs").get_log_events(logGroupName="g", logStreamName="s")
     assert [len(each["message"]) for each in reply["events"]] == [16384] * 3
+
+
+@pytest.mark.parametrize("sent", [10_000, 100_000])
+def test_each_log_event_of_a_flood_is_kept_or_counted_as_dropped(tmp_path, sent):
+    server = Server(tmp_path).start()
+    server.stop()
+    command = [driver("append_log"), server.metadata, "g", "s", *"x" * sent]
+    said = subprocess.run(command, check=True, capture_output=True, text=True).stderr
+    with server:
+        pages = server.client("logs").get_paginator("filter_log_events").paginate(logGroupName="g")
+        kept = sum(len(page["events"]) for page in pages)
+    dropped = sum(map(int, re.findall(r"(\d+) lines of channel logs came too fast", said)))
+    assert kept >= 10_000
+    assert kept + dropped == sent
+
+
+@slow
+def test_one_request_copies_5_gib(server):
+    s3 = server.client("s3", read_timeout=300)
+
+    def assemble(key, source, sizes):
+        place = {"Bucket": "limits", "Key": key}
+        place["UploadId"] = s3.create_multipart_upload(**place)["UploadId"]
+        parts = []
+        for number, size in enumerate(sizes, 1):
+            part = {"PartNumber": number}
+            origin = {"CopySource": f"limits/{source}", "CopySourceRange": f"bytes=0-{size - 1}"}
+            copied = s3.upload_part_copy(**place, **part, **origin)["CopyPartResult"]
+            parts.append(part | {"ETag": copied["ETag"]})
+        s3.complete_multipart_upload(**place, MultipartUpload={"Parts": parts})
+
+    s3.put_object(Bucket="limits", Key="piece", Body=bytes(64 * MIB))
+    assemble("over", "piece", [64 * MIB] * 80 + [1])
+    with refused("InvalidRequest", "at most 5 GiB"):
+        s3.copy_object(Bucket="limits", Key="copy", CopySource="limits/over")
+    assemble("copy", "over", [5 * GIB])
+    assert s3.head_object(Bucket="limits", Key="copy")["ContentLength"] == 5 * GIB
+    for key in ("over", "copy"):
+        s3.delete_object(Bucket="limits", Key=key)
+
+
+@slow
+@pytest.mark.timeout(1200)
+def test_files_under_an_external_table(server):
+    lake = Lake(server)
+    count = f"SELECT count(*) FROM {lake.external('many', 'n int')}"
+
+    def put(number):
+        path = f"/{lake.name}/many/{number}"
+        assert server.request("PUT", path, b'{"n": 1}', service="s3").status == 200
+
+    with ThreadPoolExecutor(CLIENTS) as pool:
+        list(pool.map(put, range(100_000)))
+    assert lake.rows(count) == [["100000"]]
+    put(100_000)
+    with pytest.raises(QueryError, match="limit of 100000 files"):
+        lake.run(count)

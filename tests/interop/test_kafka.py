@@ -11,6 +11,7 @@ from confluent_kafka import Consumer, TopicPartition
 from confluent_kafka.admin import NewPartitions
 
 from support.kafka import PLAIN_PASSWORD, PLAIN_USER, Broker, Topic
+from support.limits import MIB
 from support.network import make_certificate
 from support.paths import BUILD
 from support.server import eventually, unique
@@ -166,7 +167,36 @@ def test_a_backlog_that_unpacks_hugely_stays_within_the_memory(start_server, bro
     fed.server.calve("flush", fed.name)
     assert fed.listed()["deliveredRows"] == 30_000
     if BUILD.name in ("dev", "release"):  # Sanitizers have memory of their own.
-        assert fed.server.peak_memory_bytes() < 256 << 20
+        assert fed.server.peak_memory_bytes() < 256 * MIB
+
+
+@pytest.mark.parametrize(
+    ("codec", "fitting_mib", "reason"),
+    [("none", 63, "Invalid response size"), ("zstd", 21, "Decompression")],
+)
+def test_a_batch_over_64_mib_pauses_the_channel(start_server, broker, codec, fitting_mib, reason):
+    topic = Topic(broker, max_message_bytes=100 * MIB)
+    room = {"message_max_bytes": 100 * MIB, "batch_size": 100 * MIB, "linger_ms": 60_000}
+    producer = topic.new_producer(compression_type=codec, **room)
+    fed = Fed(start_server(), topic.url)
+    topic.send(range(fitting_mib), producer, padding="x" * MIB)
+    fed.server.calve("flush", fed.name)
+    assert fed.listed()["deliveredRows"] == fitting_mib
+    topic.send(range(65), producer, padding="x" * MIB)
+    fed.pause_reason(reason)
+    assert fed.listed()["deliveredRows"] == fitting_mib
+
+
+def test_silence_pauses_the_channel(server, broker):
+    topic = Topic(broker)
+    fed = Fed(server, topic.url)
+    broker.freeze()
+    try:
+        fed.pause_reason("no broker answers")
+    finally:
+        broker.resume()
+    topic.send(range(10))
+    assert fed.ids_once_recovered() == list(range(10))
 
 
 def test_a_compacted_topic(server, broker):

@@ -2,12 +2,14 @@
 
 import itertools
 import json
+import signal
 import time
 from datetime import UTC, datetime
 
 import pytest
 from botocore.config import Config
 
+from support.limits import MIB, slow
 from support.network import Peer, forward
 from support.server import KEY_ID, REGION, SECRET, SESSION, Server, eventually
 from support.sources import Fed, kinesalite, refusal
@@ -222,6 +224,33 @@ def test_a_malformed_answer_pauses_the_channel(server, upstream, page):
         fed = Fed(server, stream.arn, *reaching(proxy.url))
         fed.pause_reason("malformed")
         fed.run("pipeline", "delete", "--no-flush")
+
+
+def test_silence_pauses_the_channel(start_server):
+    upstream = start_server()
+    stream = Stream(upstream.client("kinesis"))
+    fed = Fed(start_server(), stream.arn, *stream.flags)
+    upstream.process.send_signal(signal.SIGSTOP)
+    try:
+        fed.pause_reason("no whole answer came")
+    finally:
+        upstream.process.send_signal(signal.SIGCONT)
+    stream.send(range(10))
+    assert fed.ids_once_recovered() == list(range(10))
+
+
+@slow
+def test_a_stream_may_list_10000_shards(start_server):
+    stream = Stream(start_server().client("kinesis"), shards=10_000)
+    stream.send(range(10))
+    server = start_server()
+    fed = Fed(server, stream.arn, *stream.flags)
+    assert fed.flushed_ids() == list(range(10))
+    assert server.peak_memory_bytes() < 256 * MIB
+    stream.kinesis.merge_shards(
+        StreamName=stream.name, ShardToMerge=shard_id(0), AdjacentShardToMerge=shard_id(1)
+    )
+    assert "more than 10000 shards" in refusal(server, stream.arn, *stream.flags)
 
 
 def test_an_outage_past_the_retention_stops_the_channel_and_idleness_does_not(start_server):

@@ -1,5 +1,6 @@
 """The rows of docs/limits.md, and cases that try a limit from both sides."""
 
+import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,6 +12,8 @@ from support import athena, parquet, table_tool
 from support.paths import ROOT
 
 KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
+
+slow = pytest.mark.skipif("CALVE_TEST_SLOW" not in os.environ, reason="runs with CALVE_TEST_SLOW=1")
 
 
 class RefusedError(Exception):
