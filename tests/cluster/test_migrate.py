@@ -4,7 +4,6 @@ import json
 import os
 import random
 import subprocess
-import tarfile
 import time
 
 import pytest
@@ -13,7 +12,8 @@ from support import cluster
 from support.access import User, allow
 from support.channels import NAMESPACE, TABLE, Pipeline, encode, event
 from support.faulty_proxy import FaultyProxy
-from support.paths import CALVE, ROOT
+from support.old_data import ARCHIVES, unpack
+from support.paths import CALVE
 from support.readers import rest_catalog
 from support.s3 import MIB, keys_of, new_bucket, read
 from support.server import KEY_ID, SECRET, Cluster, Node, eventually, run_calve
@@ -131,9 +131,7 @@ def test_everything_arrives_and_channels_go_on_exactly_once(tmp_path, target):
 
 
 def test_the_first_format_migrates(tmp_path, target):
-    with tarfile.open(ROOT / "tests" / "fixtures" / "data-v1.tar.xz") as packed:
-        packed.extractall(tmp_path, filter="data")
-    facts = json.loads((tmp_path / "facts.json").read_text())
+    facts = unpack(ARCHIVES[0], tmp_path)
     name = facts["name"]
     done = run_calve("migrate", "--data", tmp_path / "data", *target.flags(), env=target.env)
     summary, _, advice = done.stdout.splitlines()

@@ -1,24 +1,15 @@
-"""Data directories that earlier versions wrote open whole. tests/fixtures/make.py made them."""
+"""Data directories that earlier versions wrote open whole."""
 
 import json
-import tarfile
 import time
 
 import pytest
 
 from support.channels import NAMESPACE, TABLE, encode, event
-from support.paths import ROOT
+from support.old_data import ARCHIVES, unpack
 from support.readers import rest_catalog
 from support.server import Server, run_calve
 from support.streams import data_of, read_stream
-
-ARCHIVES = sorted((ROOT / "tests" / "fixtures").glob("data-v*.tar.xz"))
-
-
-def unpack(archive, folder):
-    with tarfile.open(archive) as packed:
-        packed.extractall(folder, filter="data")
-    return json.loads((folder / "facts.json").read_text())
 
 
 def test_there_is_a_fixture_of_the_current_version(server):
