@@ -144,7 +144,8 @@ class Workload:
     def record(self, number, chance):
         if chance.random() < 0.1:
             return f"broken {number}".encode()
-        new_column = {f"since{number // 50}": number} if chance.random() < 0.2 else {}
+        # The columns stop growing, or a short run would gain calls faster than a sweep tries them.
+        new_column = {f"since{min(number // 50, 12)}": number} if chance.random() < 0.2 else {}
         return encode(event(number, note="x" * chance.choice((0, 10, 700)), **new_column))
 
     def put(self, chance):
