@@ -183,7 +183,7 @@ def test_a_batch_over_64_mib_pauses_the_channel(start_server, broker, codec, fit
     fed.server.calve("flush", fed.name)
     assert fed.listed()["deliveredRows"] == fitting_mib
     topic.send(range(65), producer, padding="x" * MIB)
-    fed.pause_reason(reason)
+    assert reason in fed.pause_reason()  # From the first, and not once librdkafka repeats itself.
     assert fed.listed()["deliveredRows"] == fitting_mib
 
 

@@ -12,6 +12,7 @@ enum {
     LONGEST_WAIT_MS = 3000,
     RETRY_MS = 100,
     CLOSING_MS = 3000,
+    REPEAT_MS = 40000, // librdkafka keeps quiet about an error that it reported in the last 30 s.
     MAX_PARTITIONS = 10000
 };
 
@@ -45,12 +46,19 @@ static const property fixed_properties[] = {
     {"queued.min.messages", "5000"},
 };
 
+static bool may_still_hold(const kafka_client *client) {
+    return monotonic_ms() < client->complaint_holds_until_ms;
+}
+
 static void on_error(rd_kafka_t *handle, int code, const char *reason, void *context) {
     (void)handle;
     kafka_client *client = context;
     bool is_summary = code == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN;
     client->is_shut_out |= is_summary || code == RD_KAFKA_RESP_ERR__AUTHENTICATION;
-    if (!is_summary || !*client->complaint)
+    client->has_complained = true;
+    if (!is_summary)
+        client->complaint_holds_until_ms = monotonic_ms() + REPEAT_MS;
+    if (!is_summary || !may_still_hold(client))
         snprintf(client->complaint, sizeof client->complaint, "%s", reason);
 }
 
@@ -62,16 +70,21 @@ static bool is_shut_out(kafka_client *client) {
 static void forget_complaints(kafka_client *client) {
     client->lib.poll(client->handle, 0);
     client->is_shut_out = false;
-    *client->complaint = '\0';
+    client->has_complained = false;
 }
 
 // librdkafka ends with "(after 3ms in state CONNECT)", which would make each try a new reason.
 status kafka_fail(kafka_client *client, const char *fallback, error *err) {
     client->lib.poll(client->handle, 0);
-    slice reason = slice_text(*client->complaint ? client->complaint : fallback);
+    slice reason = slice_text(client->has_complained ? client->complaint : fallback);
     reason = slice_take(reason, slice_find(reason, SLICE(" (after ")));
     return fail(err, ST_UNAVAILABLE, "Cannot read the topic %s at %s: %.*s", client->address->topic,
                 client->address->brokers, SLICE_ARG(reason));
+}
+
+status kafka_fail_for_silence(kafka_client *client, const char *fallback, error *err) {
+    client->has_complained |= may_still_hold(client);
+    return kafka_fail(client, fallback, err);
 }
 
 // Opening
@@ -204,7 +217,7 @@ static status ask(kafka_client *client, question attempt, void *context, error *
         return fail(err, ST_NOT_FOUND, "There is no topic %s at %s.", client->address->topic,
                     client->address->brokers);
     if (code == RD_KAFKA_RESP_ERR__TIMED_OUT || code == RD_KAFKA_RESP_ERR__TRANSPORT)
-        return kafka_fail(client, "no broker answers", err);
+        return kafka_fail_for_silence(client, "no broker answers", err);
     return code ? kafka_fail(client, client->lib.err2str(code), err) : OK;
 }
 

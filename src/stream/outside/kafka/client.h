@@ -15,8 +15,11 @@ typedef struct {
     rd_kafka_topic_t *topic;
     char *cluster_id;
 
-    // What librdkafka has reported by itself since the last call began.
-    char complaint[512];
+    char complaint[512]; // The last that librdkafka reported by itself.
+    int64_t complaint_holds_until_ms;
+
+    // Since a broker last answered.
+    bool has_complained;
     bool is_shut_out; // Waiting longer would not help.
 } kafka_client;
 
@@ -34,3 +37,6 @@ MUST_USE status kafka_find_offsets(kafka_client *client, int64_t time_ms, size_t
 
 // `fallback` is the reason unless librdkafka has reported a better one.
 MUST_USE status kafka_fail(kafka_client *client, const char *fallback, error *err);
+
+// The same after a wait for nothing, which a complaint from before the last answer may explain.
+MUST_USE status kafka_fail_for_silence(kafka_client *client, const char *fallback, error *err);

@@ -90,7 +90,9 @@ static status await_message(kafka_reader *r, error *err) {
         TRY(wake_fetchers(r, err));
         r->held = lib->consume_queue(r->queue, WAIT_MS);
     } while (!r->held && monotonic_ms() < deadline_ms);
-    return r->held ? OK : kafka_fail(r->client, "the brokers have stopped sending records", err);
+    if (r->held)
+        return OK;
+    return kafka_fail_for_silence(r->client, "the brokers have stopped sending records", err);
 }
 
 static void move_mark(kafka_reader *r, size_t partition, int64_t next) {
