@@ -11,7 +11,7 @@ from botocore.config import Config
 
 from support.limits import MIB, slow
 from support.network import Peer, forward
-from support.server import KEY_ID, REGION, SECRET, SESSION, Server, eventually
+from support.server import KEY_ID, REGION, SECRET, SESSION, Server, eventually, freeze
 from support.sources import Fed, kinesalite, refusal
 from support.streams import HASH_KEYS, make_stream, shard_id
 
@@ -230,7 +230,7 @@ def test_silence_pauses_the_channel(start_server):
     upstream = start_server()
     stream = Stream(upstream.client("kinesis"))
     fed = Fed(start_server(), stream.arn, *stream.flags)
-    upstream.process.send_signal(signal.SIGSTOP)
+    freeze(upstream.process)
     try:
         fed.pause_reason("no whole answer came")
     finally:

@@ -7,7 +7,7 @@ import threading
 from functools import partial
 
 from support.link import Link, Tap
-from support.server import Cluster, Node, eventually
+from support.server import Cluster, Node, eventually, freeze
 
 
 class Tripwire:
@@ -66,7 +66,7 @@ class LinkedNode(Node):
         return self.tripwire
 
     def pause(self):
-        self.process.send_signal(signal.SIGSTOP)
+        freeze(self.process)
 
     def cut_off(self):
         for link in self.links:
