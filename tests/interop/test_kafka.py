@@ -8,10 +8,9 @@ from datetime import UTC, datetime
 
 import pytest
 from confluent_kafka import Consumer, TopicPartition
-from confluent_kafka.admin import NewPartitions
 
 from support.kafka import PLAIN_PASSWORD, PLAIN_USER, Broker, Topic
-from support.limits import MIB
+from support.limits import MIB, slow
 from support.network import make_certificate
 from support.paths import BUILD
 from support.server import eventually, unique
@@ -100,8 +99,7 @@ def test_new_partitions_are_read_from_their_start(server, broker):
     topic = Topic(broker)
     topic.send([-1])
     fed = Fed(server, topic.url, "--start", "latest")
-    broker.admin.create_partitions([NewPartitions(topic.name, 3)])[topic.name].result()
-    topic.await_partitions(3)
+    topic.grow(3)
     topic.send(range(9))
     eventually(lambda: fed.listed()["deliveredRows"] == 9)
     assert fed.ids() == list(range(9))
@@ -187,9 +185,33 @@ def test_a_batch_over_64_mib_pauses_the_channel(start_server, broker, codec, fit
     assert fed.listed()["deliveredRows"] == fitting_mib
 
 
+def test_more_partitions_than_are_fetched_at_once(server, broker):
+    topic = Topic(broker, 260)
+    topic.send(range(600))
+    fed = Fed(server, topic.url)
+    assert fed.flushed_ids() == list(range(600))
+    topic.send(range(600, 1200))
+    assert fed.flushed_ids() == list(range(1200))
+
+
+@slow
+def test_a_topic_may_have_10000_partitions(start_server):
+    with Broker() as broker:
+        topic = Topic(broker, 5_000)
+        topic.grow(10_000)  # In two steps, since the controller caps the size of one change.
+        topic.send(range(10_000))
+        server = start_server()
+        fed = Fed(server, topic.url)
+        assert fed.flushed_ids() == list(range(10_000))
+        assert server.peak_memory_bytes() < 256 * MIB
+        topic.grow(10_001)
+        assert "has 10001 partitions" in refusal(server, topic.url)
+
+
 def test_silence_pauses_the_channel(server, broker):
     topic = Topic(broker)
     fed = Fed(server, topic.url)
+    server.calve("flush", fed.name)  # Connected, since a handshake would time out in other words.
     broker.freeze()
     try:
         fed.pause_reason("no broker answers")

@@ -8,6 +8,7 @@ import socket
 from confluent_kafka import Producer
 from confluent_kafka.admin import (
     AdminClient,
+    NewPartitions,
     NewTopic,
     ScramCredentialInfo,
     ScramMechanism,
@@ -90,7 +91,7 @@ class Broker(Service):
         self.admin = AdminClient(self.settings)
 
     def command(self):
-        flags = ["-Xmx256m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
+        flags = ["-Xmx1g", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
         flags.append("-Dorg.slf4j.simpleLogger.defaultLogLevel=warn")
         return ["java", *flags, "-cp", self.class_path, "kafka.Kafka", "server.properties"]
 
@@ -115,6 +116,11 @@ class Topic:
         config = {name.replace("_", "."): value for name, value in config.items()}
         wanted = NewTopic(self.name, partitions, config=config)
         self.broker.admin.create_topics([wanted])[self.name].result()
+        self.await_partitions(partitions)
+
+    def grow(self, partitions):
+        wanted = NewPartitions(self.name, partitions)
+        self.broker.admin.create_partitions([wanted])[self.name].result()
         self.await_partitions(partitions)
 
     def await_partitions(self, count):
@@ -148,4 +154,6 @@ class Topic:
         for key, value, partition in records:
             producer.produce(self.name, value, key, partition, lambda e, _: outcomes.append(e))
         producer.flush(120)
-        assert outcomes == [None] * len(records)
+        # Comparing a KafkaError with None leaves a stray exception, so they go by their text.
+        errors = [str(error) for error in outcomes]
+        assert errors == ["None"] * len(records), self.broker.log[-4000:]

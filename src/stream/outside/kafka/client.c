@@ -13,7 +13,7 @@ enum {
     RETRY_MS = 100,
     CLOSING_MS = 3000,
     REPEAT_MS = 40000, // librdkafka keeps quiet about an error that it reported in the last 30 s.
-    MAX_PARTITIONS = 10000
+    MAX_PARTITIONS = 10000,
 };
 
 typedef struct {
@@ -244,15 +244,16 @@ status kafka_count_partitions(kafka_client *client, size_t *out, error *err) {
 
 typedef struct {
     int64_t wanted; // A time, or one of librdkafka's logical offsets.
+    size_t first;
     size_t count;
-    int64_t *offsets;
+    int64_t *offsets; // Of all partitions.
 } offsets_question;
 
 static rd_kafka_resp_err_t ask_for_offsets(kafka_client *client, void *context, int wait_ms) {
     const offsets_question *q = context;
     const kafka_library *lib = &client->lib;
     rd_kafka_topic_partition_list_t *list = lib->topic_partition_list_new((int)q->count);
-    for (size_t i = 0; i < q->count; i++)
+    for (size_t i = q->first; i < q->first + q->count; i++)
         lib->topic_partition_list_add(list, client->address->topic, (int32_t)i)->offset = q->wanted;
     rd_kafka_resp_err_t code = lib->offsets_for_times(client->handle, list, wait_ms);
     for (int i = 0; i < list->cnt && !code; i++) {
@@ -273,10 +274,14 @@ static rd_kafka_resp_err_t ask_for_offsets(kafka_client *client, void *context, 
 
 status kafka_find_offsets(kafka_client *client, int64_t time_ms, size_t count, int64_t *offsets,
                           error *err) {
-    offsets_question q = {MAX(time_ms, 0), count, offsets};
+    offsets_question q = {.wanted = MAX(time_ms, 0), .offsets = offsets};
     if (time_ms == SOURCE_OLDEST)
         q.wanted = RD_KAFKA_OFFSET_BEGINNING;
     if (time_ms == SOURCE_LATEST)
         q.wanted = RD_KAFKA_OFFSET_END;
-    return ask(client, ask_for_offsets, &q, err);
+    for (; q.first < count; q.first += q.count) {
+        q.count = MIN(count - q.first, PARTITIONS_AT_ONCE);
+        TRY(ask(client, ask_for_offsets, &q, err));
+    }
+    return OK;
 }

@@ -7,6 +7,9 @@
 #include "stream/outside/kafka/library.h"
 #include "stream/outside/session.h"
 
+// To ask about or fetch from. librdkafka's work grows with the square of their number.
+enum { PARTITIONS_AT_ONCE = 250 };
+
 typedef struct {
     kafka_library lib;
     const session_request *request;

@@ -19,6 +19,8 @@ typedef struct {
     rd_kafka_queue_t *queue;
     bool *is_fetching;
     size_t fetching_count;
+    size_t first_partition;
+    size_t visited_count;     // From the first on, and around.
     rd_kafka_message_t *held; // It did not fit into the last run.
 
     // The run.
@@ -49,16 +51,26 @@ static void stop_fetching(kafka_reader *r, size_t partition) {
     r->fetching_count--;
 }
 
+// Partitions take turns, across readers too, so that none starves behind a backlog.
+static status start_more(kafka_reader *r, error *err) {
+    size_t count = r->survey.marks.len;
+    for (; r->visited_count < count && r->fetching_count < PARTITIONS_AT_ONCE; r->visited_count++) {
+        size_t partition = (r->first_partition + r->visited_count) % count;
+        if (r->survey.marks.items[partition].next < r->survey.ends[partition])
+            TRY(start_fetching(r, partition, err));
+        r->topic->next_partition = partition + 1;
+    }
+    return OK;
+}
+
 static status start_reading(kafka_reader *r, const json_t *place, error *err) {
     TRY(topic_survey_at(r->topic, place, &r->mem, &r->survey, err));
     r->is_fetching = ARENA_ARRAY(&r->mem, bool, r->survey.marks.len);
     r->queue = r->client->lib.queue_new(r->client->handle);
-    for (size_t i = 0; i < r->survey.marks.len; i++) {
+    for (size_t i = 0; i < r->survey.marks.len; i++)
         VEC_PUSH_IN(&r->mem, &r->told, r->survey.marks.items[i]);
-        if (r->survey.marks.items[i].next < r->survey.ends[i])
-            TRY(start_fetching(r, i, err));
-    }
-    return OK;
+    r->first_partition = r->topic->next_partition;
+    return start_more(r, err);
 }
 
 status kafka_open_reader(channel_source *base, const json_t *place, source_reader **out,
@@ -73,10 +85,12 @@ status kafka_open_reader(channel_source *base, const json_t *place, source_reade
     return started;
 }
 
-// Once its queue has been full, librdkafka's fetchers sleep for a second. Any request wakes them.
+// Once its queue has been full, librdkafka's fetchers sleep for a second. Any request wakes them,
+// and the first partitions are likely to have a leader on every broker.
 static status wake_fetchers(kafka_reader *r, error *err) {
-    SCOPED(memory_release) int64_t *unused = NEW_ARRAY(int64_t, r->survey.marks.len);
-    return kafka_find_offsets(r->client, SOURCE_OLDEST, r->survey.marks.len, unused, err);
+    int64_t unused[PARTITIONS_AT_ONCE];
+    size_t count = MIN(r->survey.marks.len, COUNT_OF(unused));
+    return kafka_find_offsets(r->client, SOURCE_OLDEST, count, unused, err);
 }
 
 static status await_message(kafka_reader *r, error *err) {
@@ -146,7 +160,10 @@ static status take_message(kafka_reader *r, const rd_kafka_message_t *m, error *
 }
 
 static status fill_run(kafka_reader *r, size_t max_bytes, error *err) {
-    while (r->fetching_count) {
+    for (;;) {
+        TRY(start_more(r, err));
+        if (!r->fetching_count)
+            return OK;
         TRY(await_message(r, err));
         size_t used_bytes = r->bytes.len + (r->records.len * sizeof(source_record));
         if (r->records.len && used_bytes + r->held->len + r->held->key_len > max_bytes)
@@ -155,7 +172,6 @@ static status fill_run(kafka_reader *r, size_t max_bytes, error *err) {
         r->client->lib.message_destroy(r->held);
         r->held = NULL;
     }
-    return OK;
 }
 
 // After a failure the run so far stays, for the next read to add to.

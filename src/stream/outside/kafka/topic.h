@@ -22,6 +22,7 @@ typedef struct {
     // For each partition, a time before which none of its unread records is thought to have
     // arrived.
     VEC(int64_t) unread_since_ms;
+    size_t next_partition; // Where the next reader begins.
 } kafka_topic;
 
 // A place, beside the topic as it now is. The arrays have an item for each mark.
