@@ -14,6 +14,7 @@ from botocore.exceptions import BotoCoreError
 
 from support.channels import NAMESPACE, TABLE, Pipeline, event
 from support.s3 import object_files
+from support.server import eventually
 
 KILLS = 12
 
@@ -97,7 +98,7 @@ def test_a_creation_and_a_deletion_that_were_cut_short_are_finished(start_server
     assert (pipeline.describe()["ChannelStatus"], pipeline.ids()) == ("ACTIVE", [1])
 
     set_state(server, "DELETING")
-    assert pipeline.kinesis.list_channels()["ChannelSummaries"] == []
+    eventually(lambda: pipeline.kinesis.list_channels()["ChannelSummaries"] == [])
     pipeline.kinesis.delete_stream(StreamName=pipeline.name)
     pipeline.catalog.purge_table((NAMESPACE, TABLE))
 
