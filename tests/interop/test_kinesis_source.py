@@ -9,9 +9,10 @@ from datetime import UTC, datetime
 import pytest
 from botocore.config import Config
 
+from support.cluster import freeze
 from support.limits import MIB, slow
 from support.network import Peer, forward
-from support.server import KEY_ID, REGION, SECRET, SESSION, Server, eventually, freeze
+from support.server import KEY_ID, REGION, SECRET, SESSION, Server, eventually
 from support.sources import Fed, kinesalite, refusal
 from support.streams import HASH_KEYS, make_stream, shard_id
 

@@ -38,6 +38,13 @@ def install():
     subprocess.run([ROOT / "scripts" / "install-cluster"], check=True)
 
 
+def freeze(process):
+    """Returns once all its threads have stopped. On a busy machine some run on after the signal."""
+    process.send_signal(signal.SIGSTOP)
+    with contextlib.suppress(ChildProcessError):
+        os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+
+
 def free_port():
     """One below those that the kernel hands out, so that it stays free while its server is down."""
     while True:
@@ -106,21 +113,12 @@ class Service:
         self.stop()
         return self.start()
 
-    def signal_all(self, signal_number):
-        if self.process.poll() is not None:
-            return
-        pid = self.process.pid
-        os.kill(pid, signal_number)
-        for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
-            with contextlib.suppress(ProcessLookupError):
-                os.kill(int(child), signal_number)
-
     def freeze(self):
         """Its connections stay open, and nothing answers."""
-        self.signal_all(signal.SIGSTOP)
+        freeze(self.process)
 
     def resume(self):
-        self.signal_all(signal.SIGCONT)
+        self.process.send_signal(signal.SIGCONT)
 
     @property
     def log(self):

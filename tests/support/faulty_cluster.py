@@ -6,8 +6,9 @@ import signal
 import threading
 from functools import partial
 
+from support.cluster import freeze
 from support.link import Link, Tap
-from support.server import Cluster, Node, eventually, freeze
+from support.server import Cluster, Node, eventually
 
 
 class Tripwire:

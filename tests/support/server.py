@@ -54,13 +54,6 @@ def eventually(probe, timeout=60):
     return result
 
 
-def freeze(process):
-    """Returns once all its threads have stopped. On a busy machine some run on after the signal."""
-    process.send_signal(signal.SIGSTOP)
-    with contextlib.suppress(ChildProcessError):
-        os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
-
-
 def check_no_sanitizer_report(output):
     """An exit code does not tell: the process may have been killed, or was expected to fail."""
     text = output.decode(errors="replace") if isinstance(output, bytes) else output
