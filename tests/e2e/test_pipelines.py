@@ -75,7 +75,7 @@ def resources(server, region="us-east-1"):
 def test_one_command_makes_a_stream_that_reaches_a_table(server):
     made = Made(server, "--partition", "hour(at)", "--freshness", 1)
     made.put(event(1), event(2, town="Oslo"), flush=False)
-    eventually(lambda: made.table().current_snapshot())
+    eventually(lambda: made.ids() == [1, 2])  # Rows from a pipe may land in separate commits.
     assert [row["town"] for row in made.rows()] == [None, "Oslo"]
     assert [str(field.transform) for field in made.table().spec().fields] == ["hour"]
     assert f"lake.streams.{made.name}" in server.calve("pipeline", "list").stdout
