@@ -28,12 +28,16 @@ def new_table(server, appends=0, **properties):
     return Upkeep(server, tables.arn, table)
 
 
+def commit_each(pipeline, numbers):
+    for number in numbers:
+        pipeline.put([event(number)])
+        pipeline.flush()
+
+
 def fed_table(server, commits, **options):
     """A channel's table, with one row in each commit."""
     pipeline = Pipeline(server).to_table(**options)
-    for number in range(commits):
-        pipeline.put([event(number)])
-        pipeline.flush()
+    commit_each(pipeline, range(commits))
     return pipeline, Upkeep(server, pipeline.warehouse, pipeline.table())
 
 
@@ -270,9 +274,13 @@ def test_a_damaged_table_loses_nothing_and_a_deleted_one_leaves_nothing(start_se
 
 def test_a_channels_table_is_thinned(start_server):
     server = start_server()
-    pipeline, upkeep = fed_table(server, 215)
+    pipeline, upkeep = fed_table(server, 1)
     first = upkeep.table.snapshots()[0]
-    upkeep.configure(COMPACTION, "disabled")
+    for job in (COMPACTION, SNAPSHOTS):  # On a slow machine, they fall due among the commits.
+        upkeep.configure(job, "disabled")
+    commit_each(pipeline, range(1, 215))
+    upkeep.wait_for(REMOVAL, seconds=17 * MINUTE)  # Now no run is due for a while.
+    upkeep.configure(SNAPSHOTS, "enabled")
     assert upkeep.run("--dry-run")[SNAPSHOTS]["snapshotsExpired"] in (13, 14)
     assert len(upkeep.table.snapshots()) == 215
     expired_list = upkeep.key_of(upkeep.table.snapshots()[7].manifest_list)
@@ -293,8 +301,7 @@ def test_a_channels_table_is_thinned(start_server):
     server.advance_clock(121 * HOUR)
     upkeep.run()
     assert len(upkeep.table.snapshots()) == 1
-    pipeline.put([event(215)])
-    pipeline.flush()
+    commit_each(pipeline, [215])
     assert upkeep.ids() == list(range(216))
 
     upkeep.configure(SNAPSHOTS, maxSnapshotAgeHours=120)
