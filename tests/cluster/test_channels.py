@@ -265,9 +265,7 @@ def test_two_replays_of_a_letter_make_one_row(cluster, threads):
 def pause_in_rewrite(cluster, threads):
     """Pauses the last node when it has stored a compaction's file. Others then have the table."""
     pipeline = Pipeline(cluster).to_table(partition=())
-    for number in range(6):
-        pipeline.put([event(number)])
-        pipeline.flush()
+    pipeline.commit_each(range(6))
     rewriter = cluster.nodes[-1]
     rewriter.takes_requests = False
     upkeep = Upkeep(cluster, pipeline.warehouse, pipeline.table())

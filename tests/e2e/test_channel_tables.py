@@ -181,9 +181,7 @@ def test_compression(server, compression):
 
 def test_format_version_3(server):
     pipeline = Pipeline(server).to_table(Tags={"calve:format-version": "3", "team": "a"})
-    for number in range(2):
-        pipeline.put([event(number)])
-        pipeline.flush()
+    pipeline.commit_each(range(2))
     metadata = pipeline.table().metadata
     assert (metadata.format_version, metadata.next_row_id) == (3, 2)
     assert pipeline.duckdb().execute("SELECT id FROM events ORDER BY id").fetchall() == [(0,), (1,)]
@@ -365,9 +363,7 @@ def unguarded(start_server):
     """Two delivered rows, in a table that the catalog no longer keeps other writers from."""
     server = start_server()
     pipeline = Pipeline(server).to_table()
-    for number in (1, 2):
-        pipeline.put([event(number)])
-        pipeline.flush()
+    pipeline.commit_each((1, 2))
     server.stop()
     server.sql("UPDATE catalog_entries SET manager = NULL, managed_by = NULL")
     server.start()

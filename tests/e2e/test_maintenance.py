@@ -28,16 +28,10 @@ def new_table(server, appends=0, **properties):
     return Upkeep(server, tables.arn, table)
 
 
-def commit_each(pipeline, numbers):
-    for number in numbers:
-        pipeline.put([event(number)])
-        pipeline.flush()
-
-
 def fed_table(server, commits, **options):
     """A channel's table, with one row in each commit."""
     pipeline = Pipeline(server).to_table(**options)
-    commit_each(pipeline, range(commits))
+    pipeline.commit_each(range(commits))
     return pipeline, Upkeep(server, pipeline.warehouse, pipeline.table())
 
 
@@ -278,7 +272,7 @@ def test_a_channels_table_is_thinned(start_server):
     first = upkeep.table.snapshots()[0]
     for job in (COMPACTION, SNAPSHOTS):  # On a slow machine, they fall due among the commits.
         upkeep.configure(job, "disabled")
-    commit_each(pipeline, range(1, 215))
+    pipeline.commit_each(range(1, 215))
     upkeep.wait_for(REMOVAL, seconds=17 * MINUTE)  # Now no run is due for a while.
     upkeep.configure(SNAPSHOTS, "enabled")
     assert upkeep.run("--dry-run")[SNAPSHOTS]["snapshotsExpired"] in (13, 14)
@@ -301,7 +295,7 @@ def test_a_channels_table_is_thinned(start_server):
     server.advance_clock(121 * HOUR)
     upkeep.run()
     assert len(upkeep.table.snapshots()) == 1
-    commit_each(pipeline, [215])
+    pipeline.commit_each([215])
     assert upkeep.ids() == list(range(216))
 
     upkeep.configure(SNAPSHOTS, maxSnapshotAgeHours=120)

@@ -171,6 +171,12 @@ class Pipeline:
         reply = self.try_flush()
         assert reply.status == 200, reply.body
 
+    def commit_each(self, numbers):
+        """Delivers each numbered event in a commit of its own."""
+        for number in numbers:
+            self.put([event(number)])
+            self.flush()
+
     def progress(self):
         path = f"/_calve/v1/channels?channel={self.channel['ChannelId']}"
         return self.server.request("GET", path).json()["channels"][0]
